@@ -1,0 +1,77 @@
+// Package transport connects the nodes of a job: it finds and watches peers, and carries pilots,
+// payloads and collective operations between them. It knows nothing of graphs.
+package transport
+
+import (
+	"context"
+
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/ids"
+	"github.com/celer/celer/internal/strided"
+)
+
+// A Pilot announces a payload: which box of which transfer it holds. A pilot with an empty box has
+// no payload.
+type Pilot struct {
+	Message  ids.Message
+	Transfer ids.Transfer
+	Box      grid.Box
+}
+
+// A Payload is the runs of Layout within Data, in order. The two ends of a message may have different
+// layouts of the same size.
+type Payload struct {
+	Data   []byte
+	Layout strided.Layout
+}
+
+// Done is told once when an operation has ended and its memory is no longer used. It may be told on
+// any goroutine, even before the operation's method returns, with no lock held: it may call the
+// transport.
+type Done interface{ Done(err error) }
+
+// A Handler receives what peers send unasked. Its methods do not block, are called with no lock held,
+// and may call the transport.
+type Handler interface {
+	// Pilots hands over pilots, in the order in which their sender sent them. The slice is only lent.
+	Pilots(from ids.Node, pilots []Pilot)
+	// Failed reports, at most once, that a peer aborted the job or was lost.
+	Failed(err error)
+}
+
+// A Transport is one node's end of a job. It is safe for concurrent use, and only the methods that
+// take a context block.
+type Transport interface {
+	Node() ids.Node
+	Nodes() int
+
+	// Start sets the handler, once. Whatever arrived earlier is kept for it.
+	Start(h Handler)
+	// SendPilots sends pilots to another node. It does not keep the slice.
+	SendPilots(to ids.Node, pilots []Pilot)
+	// Send sends a non-empty payload. It may not be done until the peer has called Receive.
+	Send(to ids.Node, id ids.Message, src Payload, done Done)
+	// Receive fills dst with a peer's payload, whether it is sent before or after. Messages match in
+	// any order. A payload of another size fails the job and writes nothing.
+	Receive(from ids.Node, id ids.Message, dst Payload, done Done)
+
+	// Group returns the communicator of a group, the same one every time. Groups share no state.
+	Group(id ids.Group) Communicator
+
+	// Abort fails the job on every node. Peers report err's text with this node's id.
+	Abort(err error)
+	// Close leaves the job. Unless it has failed, Close first waits for all nodes to get here, and
+	// returns the error if it fails meanwhile. Afterwards no payload's memory is touched.
+	Close(ctx context.Context) error
+}
+
+// A Communicator offers operations that all nodes call in the same order, one at a time. When the job
+// fails they return its error.
+type Communicator interface {
+	// Barrier returns once every node has called it.
+	Barrier(ctx context.Context) error
+	// Broadcast returns root's data on every node.
+	Broadcast(ctx context.Context, root ids.Node, data []byte) ([]byte, error)
+	// AllGather returns every node's data, by node. Their lengths may differ.
+	AllGather(ctx context.Context, data []byte) ([][]byte, error)
+}
