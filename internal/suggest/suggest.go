@@ -1,0 +1,33 @@
+// Package suggest finds the word that a typo was meant to be.
+package suggest
+
+import (
+	"math"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// maxCompared bounds the work on a word that is far too long to be a typo.
+const maxCompared = 256
+
+// Nearest returns the first of the known words that is fewest edits from word, ignoring letter case,
+// and whether it is near enough to be what was meant.
+func Nearest(word string, known []string) (nearest string, likely bool) {
+	word = strings.ToLower(word[:min(len(word), maxCompared)])
+	best := math.MaxInt
+	for _, candidate := range known {
+		if edits := levenshtein.ComputeDistance(word, strings.ToLower(candidate)); edits < best {
+			nearest, best = candidate, edits
+		}
+	}
+	return nearest, best <= max(2, len(nearest)/3) && best < len(nearest)
+}
+
+// Hint returns ` (did you mean "x"?)` to end a message with, or "" if no known word is near.
+func Hint(word string, known []string) string {
+	if nearest, likely := Nearest(word, known); likely {
+		return ` (did you mean "` + nearest + `"?)`
+	}
+	return ""
+}
