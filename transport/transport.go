@@ -10,6 +10,21 @@ import (
 	"github.com/celer/celer/internal/strided"
 )
 
+// The types of ids and layouts that this package's interfaces use.
+type (
+	// NodeID is the rank of a node in its job, from 0.
+	NodeID = ids.Node
+	// MessageID numbers the payloads of one sender.
+	MessageID = ids.Message
+	// TransferID names the movement of one buffer's data for one task.
+	TransferID = ids.Transfer
+	// GroupID numbers collective groups.
+	GroupID = ids.Group
+	// Layout says where a payload's bytes lie: Count[0] x Count[1] runs of Run bytes, of which run
+	// (i, j) starts at Offset + i*Stride[0] + j*Stride[1].
+	Layout = strided.Layout
+)
+
 // A Pilot announces a payload: which box of which transfer it holds. A pilot with an empty box has
 // no payload.
 type Pilot struct {
@@ -34,8 +49,10 @@ type Done interface{ Done(err error) }
 // and may call the transport.
 type Handler interface {
 	// Pilots hands over pilots, in the order in which their sender sent them. The slice is only lent.
+	// Pilots of different senders may be handed over concurrently.
 	Pilots(from ids.Node, pilots []Pilot)
-	// Failed reports, at most once, that a peer aborted the job or was lost.
+	// Failed reports, at most once, that a peer aborted the job ([*AbortError]), that one was lost
+	// ([*LostError]), or an error that this node's transport found. It does not echo a local Abort.
 	Failed(err error)
 }
 
@@ -49,7 +66,8 @@ type Transport interface {
 	Start(h Handler)
 	// SendPilots sends pilots to another node. It does not keep the slice.
 	SendPilots(to ids.Node, pilots []Pilot)
-	// Send sends a non-empty payload. It may not be done until the peer has called Receive.
+	// Send sends a non-empty payload. It may not be done until the peer has called Receive, and
+	// being done does not mean that the payload has arrived.
 	Send(to ids.Node, id ids.Message, src Payload, done Done)
 	// Receive fills dst with a peer's payload, whether it is sent before or after. Messages match in
 	// any order. A payload of another size fails the job and writes nothing.
@@ -58,15 +76,18 @@ type Transport interface {
 	// Group returns the communicator of a group, the same one every time. Groups share no state.
 	Group(id ids.Group) Communicator
 
-	// Abort fails the job on every node. Peers report err's text with this node's id.
+	// Abort fails the job on every node. Peers report err's text with this node's id. When a job
+	// fails, in whatever way, all pending and later operations end with its first error.
 	Abort(err error)
 	// Close leaves the job. Unless it has failed, Close first waits for all nodes to get here, and
-	// returns the error if it fails meanwhile. Afterwards no payload's memory is touched.
+	// aborts the job if ctx ends first. It returns the job's error, if any, whenever that arose.
+	// Afterwards no payload's memory is touched.
 	Close(ctx context.Context) error
 }
 
 // A Communicator offers operations that all nodes call in the same order, one at a time. When the job
-// fails they return its error.
+// fails they return its error. Nodes that call different operations fail the job. A call whose context
+// ends leaves the job running, but the communicator refuses further calls.
 type Communicator interface {
 	// Barrier returns once every node has called it.
 	Barrier(ctx context.Context) error
