@@ -1,0 +1,107 @@
+// Package config reads a node's settings from CELER_ variables, and makes its logger.
+package config
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+)
+
+// The variables, by which Go options override them too.
+const (
+	EnvDevices               = "CELER_DEVICES"
+	EnvLogLevel              = "CELER_LOG_LEVEL"
+	EnvHorizonStep           = "CELER_HORIZON_STEP"
+	EnvHorizonMaxParallelism = "CELER_HORIZON_MAX_PARALLELISM"
+	EnvLookahead             = "CELER_LOOKAHEAD"
+	EnvGraphDir              = "CELER_GRAPH_DIR"
+	EnvCheck                 = "CELER_CHECK"
+	EnvOptimize              = "CELER_OPTIMIZE"
+	EnvStallTime             = "CELER_STALL_TIME"
+	EnvLiveness              = "CELER_LIVENESS_TIMEOUT"
+	EnvJoinTimeout           = "CELER_JOIN_TIMEOUT"
+	EnvBind                  = "CELER_BIND"
+
+	EnvRank      = "CELER_RANK"
+	EnvSize      = "CELER_SIZE"
+	EnvLocalRank = "CELER_LOCAL_RANK"
+	EnvLocalSize = "CELER_LOCAL_SIZE"
+	EnvJoin      = "CELER_JOIN"
+	EnvKeyFile   = "CELER_KEY_FILE"
+
+	// EnvLauncher holds a [Launcher]. It is private to `celer run` and its nodes: not for users.
+	EnvLauncher = "CELER_INTERNAL_LAUNCHER"
+)
+
+// Settings are all that a node is told at start-up.
+type Settings struct {
+	Devices               string // accepted by discover.Parse
+	LogLevel              slog.Level
+	HorizonStep           int
+	HorizonMaxParallelism int
+	Lookahead             Lookahead
+	GraphDir              string // "" records nothing
+	Check                 bool
+	Optimize              bool // false gives the plain lowering
+	StallTime             time.Duration
+	Liveness              time.Duration
+	JoinTimeout           time.Duration
+
+	Rank, Size           int      // in the job
+	LocalRank, LocalSize int      // among the job's processes on this host
+	Join                 []string // host:port of nodes to contact; not empty if Size > 1
+	Bind                 string   // where to listen; "" leaves the choice to the transport
+	Key                  Secret   // from the key file; under `celer run`, link.Attach fills it in
+	Launcher             Launcher // zero unless `celer run` started this node
+}
+
+func defaults() Settings {
+	return Settings{
+		Devices:               "auto",
+		LogLevel:              slog.LevelWarn,
+		HorizonStep:           4,
+		HorizonMaxParallelism: 64,
+		Optimize:              true,
+		StallTime:             20 * time.Second,
+		Liveness:              time.Minute,
+		JoinTimeout:           2 * time.Minute,
+		Size:                  1,
+		LocalSize:             1,
+	}
+}
+
+// Lookahead says how long the scheduler holds commands back to size allocations well.
+type Lookahead int
+
+// The values of CELER_LOOKAHEAD.
+const (
+	LookaheadAuto Lookahead = iota
+	LookaheadNone
+	LookaheadInfinite
+)
+
+// A Secret is bytes that printing and logging do not reveal.
+type Secret []byte
+
+const redacted = "[secret]"
+
+// Format hides the bytes from every verb.
+func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, redacted) }
+
+// MarshalText hides the bytes from encoders and structured logs.
+func (Secret) MarshalText() ([]byte, error) { return []byte(redacted), nil }
+
+// A Launcher names the descriptors that a node inherits from `celer run`. 0 means none.
+type Launcher struct {
+	LinkFD   int // a socket to the launcher
+	ListenFD int // node 0's listening socket
+	// Owner is the process that has taken this place in the job, or 0 if none has yet. It tells the
+	// programs that a node starts that the variables which they inherit are not about them.
+	Owner int
+}
+
+const launcherFormat = "%d:%d:%d"
+
+// String returns the value for [EnvLauncher].
+func (l Launcher) String() string { return fmt.Sprintf(launcherFormat, l.LinkFD, l.ListenFD, l.Owner) }
