@@ -1,0 +1,34 @@
+# `make test PKG=./grid/...` narrows test, race, stress and lint to some packages.
+PKG ?= ./...
+
+.PHONY: test race stress lint cross bench bench-gpu bench-binaries
+
+# Needs only Go. Tests that need more are skipped, and listed with the reason.
+test:
+	@go run ./internal/testenv/gotest $(PKG)
+
+# The race detector needs a C compiler.
+race:
+	@go run ./internal/testenv/gotest -race -timeout 20m $(PKG)
+
+# Long and large tests, one package at a time.
+stress:
+	@go run ./internal/testenv/gotest -tags stress -timeout 3h -p 1 $(PKG)
+
+lint:
+	@unformatted=$$(gofmt -l $(patsubst %/...,%,$(PKG))) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	@linter=$$(go -C .ci/tools tool -n golangci-lint) && "$$linter" run $(PKG)
+
+cross:
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
+
+bench:
+	go run ./bench/cmd/bench
+
+# A GPU machine may have no Go: run `make bench-binaries` elsewhere, and bring bin/ along.
+bench-gpu: $(if $(shell command -v go),bench-binaries)
+	bin/bench --gpu
+
+bench-binaries:
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/celer ./examples/... ./bench/cmd/...
