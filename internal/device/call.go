@@ -8,7 +8,7 @@ import (
 	"github.com/celer/celer/grid"
 )
 
-// A Call is one invocation of Go code, on a part of a launch whose blocks are all [Host] blocks. If
+// A Call is one invocation of Go code, on a part of a launch whose blocks are all [Addressable]. If
 // the kernel has work groups, the part is one group.
 //
 // The runtime's Chunk is defined as this struct, so Box must stay its only exported field.

@@ -1,7 +1,17 @@
 // Package device is the one interface behind which every kind of processor sits.
 package device
 
-import "github.com/celer/celer/internal/strided"
+import (
+	"errors"
+
+	"github.com/celer/celer/internal/strided"
+)
+
+// Errors that a device's Alloc wraps.
+var (
+	ErrOutOfMemory = errors.New("out of device memory")
+	ErrClosed      = errors.New("the device is closed")
+)
 
 // Kind is the kind of code that a device runs.
 type Kind string
@@ -49,9 +59,19 @@ type Host []byte
 // Free implements [Block].
 func (Host) Free() {}
 
+// Bytes implements [Addressable].
+func (h Host) Bytes() []byte { return h }
+
+// Addressable is a block that Go code can read and write: a [Host] block, or that of a CPU device.
+type Addressable interface {
+	Block
+	Bytes() []byte
+}
+
 // A Lane runs work in the order of submission: each piece sees all effects, on device and host
 // memory, of those before it. Its methods never block, and are called by one goroutine at a time.
-// Arguments stay unchanged until done is told. After a piece fails, the rest are dropped.
+// Arguments stay unchanged until done is told. After a piece fails, the rest are dropped, and their
+// Done is never told.
 type Lane interface {
 	Copy(c *Copy, done Done)
 	Launch(l *Launch, done Done)

@@ -1,0 +1,71 @@
+package cpu
+
+import (
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/device"
+)
+
+const (
+	// Launches of manyItems or more get partsPerWorker parts a worker, so that the others can cover
+	// for a core that is slow or busy.
+	manyItems      = 1 << 16
+	partsPerWorker = 4
+	// Each part has its own partial result of every reduction. Above smallPartials bytes a part these
+	// cost more than finer parts gain, and all together get maxPartials bytes.
+	smallPartials = 16 << 10
+	maxPartials   = 256 << 20
+)
+
+// A split cuts a box into a grid of parts. It depends only on the launch and the number of workers,
+// which fixes the order of reductions.
+type split struct {
+	box   grid.Box
+	unit  grid.Point // parts are whole multiples of this
+	units grid.Point
+	cuts  grid.Point // parts per axis
+}
+
+// newSplit cuts the slowest axes first, which keeps rows long. Partials is one part's share in bytes.
+func newSplit(l *device.Launch, workers, partials int) split {
+	want := workers
+	if workers > 1 && l.Box.Area() >= manyItems && partials <= smallPartials {
+		want *= partsPerWorker
+	}
+	if partials > 0 {
+		want = min(want, 1+maxPartials/partials)
+	}
+	s := split{box: l.Box}
+	for axis := range grid.MaxDims {
+		s.unit[axis] = lcm(max(l.Kernel.Granule[axis], 1), l.Kernel.Group.Len(axis))
+		s.units[axis] = ceilDiv(l.Box.Len(axis), s.unit[axis])
+		s.cuts[axis] = min(want, s.units[axis])
+		want = ceilDiv(want, s.cuts[axis])
+	}
+	return s
+}
+
+func (s *split) count() int { return s.cuts[0] * s.cuts[1] * s.cuts[2] }
+
+func (s *split) part(index int) grid.Box {
+	lo, hi := s.box.Min(), s.box.Max()
+	for axis := grid.MaxDims - 1; axis >= 0; axis-- {
+		cuts := s.cuts[axis]
+		at, each, extra := index%cuts, s.units[axis]/cuts, s.units[axis]%cuts
+		index /= cuts
+		if at+1 < cuts {
+			hi[axis] = lo[axis] + ((at+1)*each+min(at+1, extra))*s.unit[axis]
+		}
+		lo[axis] += (at*each + min(at, extra)) * s.unit[axis]
+	}
+	return grid.NewBox(s.box.Dims(), lo, hi)
+}
+
+func ceilDiv(a, b int) int { return (a-1)/b + 1 }
+
+func lcm(a, b int) int {
+	gcd, rest := a, b
+	for rest != 0 {
+		gcd, rest = rest, gcd%rest
+	}
+	return a / gcd * b
+}

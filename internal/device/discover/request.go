@@ -1,0 +1,82 @@
+// Package discover turns a request such as "opencl:2" into this process's devices.
+package discover
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/celer/celer/internal/device"
+)
+
+// MaxCount is the most devices that one process may ask for.
+const MaxCount = 1024
+
+const (
+	auto    = "auto"
+	choices = "auto, cpu, opencl, or a count as in cpu:2"
+)
+
+// A Request says which devices a process wants. The zero value is "auto".
+type Request struct {
+	Kind  device.Kind // "" for the best that there is
+	Count int         // 0 for the kind's default
+}
+
+// String gives the request as [Parse] reads it.
+func (r Request) String() string {
+	switch {
+	case r.Kind == "":
+		return auto
+	case r.Count == 0:
+		return string(r.Kind)
+	}
+	return fmt.Sprintf("%s:%d", r.Kind, r.Count)
+}
+
+// Parse reads "auto", "cpu", "opencl", or one of the last two with a count, as in "cpu:2". Case and
+// spaces round the parts do not matter, and no text at all means "auto".
+func Parse(text string) (Request, error) {
+	name, count, counted := strings.Cut(strings.ToLower(text), ":")
+	name, count = strings.TrimSpace(name), strings.TrimSpace(count)
+	kind := device.Kind(name)
+	switch {
+	case !counted && (name == "" || name == auto):
+		return Request{}, nil
+	case name == auto:
+		return Request{}, fmt.Errorf("devices %.40q: auto takes no count; use cpu:N or opencl:N", text)
+	case kind != device.CPU && kind != device.OpenCL:
+		return Request{}, fmt.Errorf("unknown device %.40q%s; use %s", text, suggestion(name), choices)
+	case !counted:
+		return Request{Kind: kind}, nil
+	}
+	n, err := strconv.Atoi(count)
+	if err != nil || n < 1 || n > MaxCount {
+		return Request{}, fmt.Errorf("devices %.40q: the count must be a whole number from 1 to %d", text, MaxCount)
+	}
+	if kind == device.CPU && n == 1 {
+		n = 0
+	}
+	return Request{kind, n}, nil
+}
+
+func suggestion(name string) string {
+	const maxTypos, maxLen = 2, 16
+	best, least := "", maxTypos+1
+	switch name {
+	case "gpu", "gpus", "cuda", "nvidia", "cl", "ocl":
+		best = string(device.OpenCL)
+	default:
+		for _, known := range []string{auto, string(device.CPU), string(device.OpenCL)} {
+			if typos := levenshtein.ComputeDistance(name[:min(len(name), maxLen)], known); typos < least {
+				best, least = known, typos
+			}
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return " (did you mean " + best + "?)"
+}

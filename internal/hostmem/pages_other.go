@@ -1,0 +1,7 @@
+//go:build !linux
+
+package hostmem
+
+func preferHugePages([]byte) {}
+
+func avoidHugePages([]byte) {}
