@@ -135,13 +135,11 @@ func (l *link) attach(s stream) {
 
 // broke fails the job for an error of the connection, unless it stops for another reason within delay.
 func (l *link) broke(err error, delay time.Duration) {
-	select {
-	case <-l.node.life.Done():
+	if l.node.stopsWithin(delay) || l.hasEnded() {
 		return
-	case <-time.After(delay):
 	}
-	// A leaving node needs only the control tree, and its peers may have left already.
-	if l.hasEnded() || l.role == roleData && l.node.leaving.Load() {
+	// The peer of a leaving node may have passed the last barrier already, and be gone for that reason.
+	if l.role == roleData && l.node.leaving.Load() && l.node.stopsWithin(l.node.liveness) {
 		return
 	}
 	if errors.Is(err, io.EOF) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/celer/celer/internal/ids"
 	"github.com/celer/celer/internal/wire"
@@ -39,7 +38,7 @@ func (l *link) readLoop() {
 	default:
 		delay := hearsayDelay
 		if l.role == roleControl && l.node.joined.Load() {
-			delay = time.Duration(0)
+			delay = 0
 		}
 		l.broke(err, delay)
 	}

@@ -38,6 +38,8 @@ type node struct {
 	id   ids.Node
 	size int
 	net  network
+	// liveness is how long a healthy peer may be silent.
+	liveness time.Duration
 
 	// life ends when the node stops. Its cause is the job's error, or ErrClosed.
 	life context.Context
@@ -61,7 +63,7 @@ type node struct {
 
 func newNode(id ids.Node, size int, net network) *node {
 	n := &node{
-		id: id, size: size, net: net,
+		id: id, size: size, net: net, liveness: defaultLiveness,
 		gone:   make(chan struct{}),
 		data:   make([]atomic.Pointer[link], size),
 		groups: map[ids.Group]*group{},
@@ -82,6 +84,15 @@ func (n *node) Start(h Handler) { n.inbox.start(h) }
 
 // err returns why the node has stopped, or nil.
 func (n *node) err() error { return context.Cause(n.life) }
+
+func (n *node) stopsWithin(delay time.Duration) bool {
+	select {
+	case <-n.life.Done():
+		return true
+	case <-time.After(delay):
+		return false
+	}
+}
 
 func (n *node) isPeer(id ids.Node) bool { return id >= 0 && int(id) < n.size && id != n.id }
 

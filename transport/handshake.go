@@ -1,0 +1,233 @@
+package transport
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/celer/celer/internal/ids"
+	"github.com/celer/celer/internal/wire"
+)
+
+// A connection opens with a preamble from both ends, a TLS handshake, the dialler's Hello, the answer,
+// and one byte from the dialler. Neither end sends past its turn, so no reader holds bytes of the
+// stream that follows, which is therefore free to be plain.
+
+const magic = "celer\n"
+
+// wantsPlain is added to the role in a Hello.
+const wantsPlain = 1 << 4
+
+// A verdict is the answer to a Hello. The values are part of the protocol.
+type verdict int
+
+const (
+	acceptedEncrypted verdict = iota
+	acceptedPlain
+	crossed
+	refused
+)
+
+type hello struct {
+	role  role
+	plain bool
+	node  ids.Node
+	nodes int
+	build string
+}
+
+// A refusal is a reason not to connect that trying again cannot mend.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+// A greeter makes connections into authenticated streams.
+type greeter struct {
+	cfg  *Config
+	keys keys
+}
+
+func (g *greeter) prefersPlain(conn net.Conn) bool {
+	return g.cfg.Plain || !g.cfg.encryptLoopback && addressOf(conn.RemoteAddr()).Addr().IsLoopback()
+}
+
+// guard bounds a handshake by ctx and by the liveness time-out. Its result lifts both.
+func (g *greeter) guard(ctx context.Context, conn net.Conn) (lift func() error) {
+	// The errors say that conn is closed, which the handshake finds out too.
+	_ = conn.SetDeadline(time.Now().Add(g.cfg.Liveness))
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		// Finds a path that drops TCP while gossip still passes. The kernel answers for a stopped process.
+		interval := max(g.cfg.Liveness/8, time.Second)
+		_ = tcp.SetKeepAliveConfig(net.KeepAliveConfig{Enable: true, Idle: interval, Interval: interval, Count: 7})
+	}
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	return func() error {
+		if !stop() {
+			return context.Cause(ctx)
+		}
+		return conn.SetDeadline(time.Time{})
+	}
+}
+
+func exchangePreamble(conn net.Conn) error {
+	preamble := binary.BigEndian.AppendUint16([]byte(magic), wire.Version)
+	if _, err := conn.Write(preamble); err != nil {
+		return err
+	}
+	if _, err := io.ReadFull(conn, preamble); err != nil {
+		return err
+	}
+	if string(preamble[:len(magic)]) != magic {
+		return refusal{errors.New("it does not speak celer's protocol")}
+	}
+	if version := binary.BigEndian.Uint16(preamble[len(magic):]); version != wire.Version {
+		return refusal{fmt.Errorf("it speaks version %d of the protocol, and this node version %d", version, wire.Version)}
+	}
+	return nil
+}
+
+func writeText(conn net.Conn, f wire.Frame, text string) error {
+	var w wire.Writer
+	w.Text(f, text)
+	_, err := conn.Write(w.Bytes())
+	return err
+}
+
+func readText(conn net.Conn, kind wire.Kind) (wire.Frame, string, error) {
+	r := wire.NewReader(conn, controlWindow)
+	f, err := r.Frame()
+	if err != nil {
+		return f, "", err
+	}
+	if f.Kind != kind {
+		return f, "", wire.Malformed("%v frame in place of %v", f.Kind, kind)
+	}
+	text, err := r.Text(f)
+	return f, text, err
+}
+
+// dial connects to a node. Its error may be errCrossed or a refusal.
+func (g *greeter) dial(ctx context.Context, address netip.AddrPort, r role) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: g.cfg.Liveness}
+	if r == roleLobby {
+		dialer.Timeout = min(dialer.Timeout, lobbyDialTimeout)
+	}
+	conn, err := dialer.DialContext(ctx, "tcp", address.String())
+	if err != nil {
+		return nil, err
+	}
+	lift := g.guard(ctx, conn)
+	s, err := g.introduce(conn, r)
+	if liftErr := lift(); err == nil {
+		err = liftErr
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (g *greeter) introduce(conn net.Conn, r role) (net.Conn, error) {
+	if err := exchangePreamble(conn); err != nil {
+		return nil, err
+	}
+	secure := tls.Client(conn, g.keys.tls)
+	if err := secure.Handshake(); errors.Is(err, errForeignKey) {
+		return nil, refusal{errForeignKey}
+	} else if err != nil {
+		return nil, err
+	}
+	f, plain := wire.Frame{Kind: wire.Hello, Op: int(r), Node: g.cfg.Node, Total: g.cfg.Nodes}, g.prefersPlain(conn)
+	if plain {
+		f.Op |= wantsPlain
+	}
+	if err := writeText(secure, f, g.cfg.Build); err != nil {
+		return nil, err
+	}
+	answer, reason, err := readText(secure, wire.Welcome)
+	if err != nil {
+		return nil, err
+	}
+	var s net.Conn
+	switch v := verdict(answer.Op); {
+	case v == crossed:
+		return nil, errCrossed
+	case v == refused:
+		return nil, refusal{errors.New(reason)}
+	case v == acceptedPlain && plain:
+		s = plainStream(conn)
+	case v == acceptedEncrypted:
+		s = encryptedStream{secure}
+	default:
+		return nil, wire.Malformed("answer %d to a hello", v)
+	}
+	_, err = s.Write([]byte{0})
+	return s, err
+}
+
+// hear authenticates a connection that was dialled to this node, and reads what it is for.
+func (g *greeter) hear(conn net.Conn) (*tls.Conn, hello, error) {
+	if err := exchangePreamble(conn); err != nil {
+		return nil, hello{}, err
+	}
+	secure := tls.Server(conn, g.keys.tls)
+	if err := secure.Handshake(); err != nil {
+		// A dialler with another key rejects this end's certificate first, with an alert.
+		var op *net.OpError
+		if errors.As(err, &op) && op.Op != "remote error" || errors.Is(err, io.EOF) {
+			return nil, hello{}, err
+		}
+		return nil, hello{}, refusal{fmt.Errorf("it did not prove that it has this job's key: %w", err)}
+	}
+	f, build, err := readText(secure, wire.Hello)
+	return secure, hello{role(f.Op &^ wantsPlain), f.Op&wantsPlain != 0, f.Node, f.Total, build}, err
+}
+
+// check says why the sender of h cannot be a peer of this node.
+func (g *greeter) check(h hello) error {
+	switch cfg := g.cfg; {
+	case h.nodes != cfg.Nodes:
+		return fmt.Errorf("node %d belongs to a job of %d nodes, and node %d to another job, of %d", cfg.Node, cfg.Nodes, h.node, h.nodes)
+	case h.build != cfg.Build:
+		return fmt.Errorf("node %d runs build %q, and node %d another build, %q", cfg.Node, cfg.Build, h.node, h.build)
+	case int(h.node) >= cfg.Nodes:
+		return fmt.Errorf("there is no node %d in a job of %d", h.node, cfg.Nodes)
+	case h.node == cfg.Node:
+		return errStartedTwice(h.node)
+	}
+	return nil
+}
+
+func errStartedTwice(id ids.Node) error {
+	return fmt.Errorf("node %d has joined this job already: it was started twice", id)
+}
+
+// decline answers a Hello with errCrossed or with the reason for refusing it.
+func decline(secure *tls.Conn, reason error) {
+	v := refused
+	if errors.Is(reason, errCrossed) {
+		v = crossed
+	}
+	_ = writeText(secure, wire.Frame{Kind: wire.Welcome, Op: int(v)}, reason.Error()) // it is turned away either way
+}
+
+// welcome accepts a Hello and returns the stream.
+func (g *greeter) welcome(secure *tls.Conn, h hello) (net.Conn, error) {
+	var s net.Conn = encryptedStream{secure}
+	v := acceptedEncrypted
+	if conn := secure.NetConn(); h.plain && g.prefersPlain(conn) {
+		s, v = plainStream(conn), acceptedPlain
+	}
+	if err := writeText(secure, wire.Frame{Kind: wire.Welcome, Op: int(v)}, ""); err != nil {
+		return nil, err
+	}
+	_, err := io.ReadFull(s, make([]byte, 1))
+	return s, err
+}

@@ -1,0 +1,223 @@
+package transport
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// patience bounds waits that only a bug makes long.
+const patience = time.Minute
+
+// A jobMaker starts a job, which is ended with the test.
+type jobMaker func(t testing.TB, nodes int) []Transport
+
+var jobMakers = []struct {
+	name  string
+	start jobMaker
+}{
+	{"memory", inMemory},
+	{"plain", func(t testing.TB, nodes int) []Transport { return joinAll(t, configs(t, nodes)) }},
+	{"tls", func(t testing.TB, nodes int) []Transport {
+		cfgs := configs(t, nodes)
+		for i := range cfgs {
+			cfgs[i].encryptLoopback = true
+		}
+		return joinAll(t, cfgs)
+	}},
+}
+
+func overEachTransport(t *testing.T, test func(t *testing.T, start jobMaker)) {
+	t.Parallel()
+	for _, m := range jobMakers {
+		t.Run(m.name, func(t *testing.T) { test(t, m.start) })
+	}
+}
+
+func inMemory(t testing.TB, nodes int) []Transport {
+	job := InProcess(nodes)
+	for _, tr := range job {
+		endWith(t, tr)
+	}
+	return job
+}
+
+func endWith(t testing.TB, tr Transport) {
+	t.Cleanup(func() {
+		tr.Abort(errors.New("the test is over"))
+		_ = tr.Close(context.Background())
+	})
+}
+
+func listenOnLoopback(t testing.TB) net.Listener {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() { _ = l.Close() })
+	return l
+}
+
+// configs describes a job on loopback with a fresh key.
+func configs(t testing.TB, nodes int) []Config {
+	l, key := listenOnLoopback(t), []byte(rand.Text())
+	cfgs := make([]Config, nodes)
+	for i := range cfgs {
+		cfgs[i] = Config{Node: NodeID(i), Nodes: nodes, Key: key, Join: []string{l.Addr().String()}, Build: "test", JoinTimeout: patience}
+	}
+	cfgs[0].Listener = l
+	return cfgs
+}
+
+type joinResult struct {
+	Transport
+	err error
+}
+
+// startJoin joins in the background.
+func startJoin(t testing.TB, cfg Config) <-chan joinResult {
+	result := make(chan joinResult, 1)
+	var joining sync.WaitGroup
+	var tr Transport
+	joining.Go(func() {
+		var err error
+		tr, err = Join(t.Context(), cfg)
+		result <- joinResult{tr, err}
+	})
+	t.Cleanup(func() {
+		joining.Wait()
+		if tr != nil {
+			tr.Abort(errors.New("the test is over"))
+			_ = tr.Close(context.Background())
+		}
+	})
+	return result
+}
+
+func finishJoins(t testing.TB, joins ...<-chan joinResult) []Transport {
+	t.Helper()
+	var job []Transport
+	for _, join := range joins {
+		r := next(t, join)
+		must(t, r.err)
+		job = append(job, r.Transport)
+	}
+	return job
+}
+
+func joinAll(t testing.TB, cfgs []Config) []Transport {
+	t.Helper()
+	var joins []<-chan joinResult
+	for _, cfg := range cfgs {
+		joins = append(joins, startJoin(t, cfg))
+	}
+	return finishJoins(t, joins...)
+}
+
+// onAll runs f for all nodes at once, and returns its errors by node.
+func onAll(job []Transport, f func(tr Transport) error) []error {
+	errs := make([]error, len(job))
+	var wg sync.WaitGroup
+	for i, tr := range job {
+		wg.Go(func() { errs[i] = f(tr) })
+	}
+	wg.Wait()
+	return errs
+}
+
+func closeAll(t testing.TB, job []Transport) {
+	t.Helper()
+	must(t, onAll(job, func(tr Transport) error { return tr.Close(t.Context()) })...)
+}
+
+func must(t testing.TB, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func mustMention(t testing.TB, err error, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if err == nil || !strings.Contains(err.Error(), phrase) {
+			t.Fatalf("got error %v, want one that mentions %q", err, phrase)
+		}
+	}
+}
+
+func mustBeLost(t testing.TB, err error, id NodeID) {
+	t.Helper()
+	if lost := (*LostError)(nil); !errors.As(err, &lost) || lost.Node != id {
+		t.Fatalf("got error %v, want the loss of node %d", err, id)
+	}
+}
+
+func next[T any](t testing.TB, c <-chan T) T {
+	t.Helper()
+	select {
+	case v := <-c:
+		return v
+	case <-time.After(patience):
+		t.Fatal("an event did not come")
+		panic("unreachable")
+	}
+}
+
+func send(tr Transport, to NodeID, id MessageID, p Payload) <-chan error {
+	done := make(doneChan, 2) // room for a second, wrong call
+	tr.Send(to, id, p, done)
+	return done
+}
+
+func receive(tr Transport, from NodeID, id MessageID, p Payload) <-chan error {
+	done := make(doneChan, 2)
+	tr.Receive(from, id, p, done)
+	return done
+}
+
+type heardPilot struct {
+	from NodeID
+	Pilot
+}
+
+// A recorder is a Handler that queues what it is told.
+type recorder struct {
+	pilots   chan heardPilot
+	failures chan error
+}
+
+func record(tr Transport) recorder {
+	r := recorder{make(chan heardPilot, 1<<13), make(chan error, 2)}
+	tr.Start(r)
+	return r
+}
+
+func (r recorder) Pilots(from NodeID, pilots []Pilot) {
+	for _, p := range pilots {
+		r.pilots <- heardPilot{from, p}
+	}
+}
+
+func (r recorder) Failed(err error) { r.failures <- err }
+
+// flushed returns once node to has handled all frames that node from has written.
+func flushed(t testing.TB, from, to Transport, r recorder) {
+	t.Helper()
+	from.SendPilots(to.Node(), []Pilot{{}})
+	next(t, r.pilots)
+}
+
+// pattern returns bytes that depend on the seed and do not repeat with any short period.
+func pattern(seed, size int) []byte {
+	b := make([]byte, size)
+	x := uint32(seed)*2654435761 + 1
+	for i := range b {
+		x = x*1664525 + 1013904223
+		b[i] = byte(x >> 24)
+	}
+	return b
+}
