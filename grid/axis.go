@@ -1,0 +1,205 @@
+package grid
+
+// An Axis says which indices of one buffer axis a chunk touches. Pass one per buffer axis to [Axes].
+// Indices outside the buffer are dropped, unless the axis is clamped or wrapped.
+type Axis struct {
+	// All fields are ints, so that equal axes have equal bytes.
+	kind   axisKind
+	edge   edgeRule
+	from   int // the chunk's axis
+	scale  int // for evenAxis, the granularity
+	lo, hi int // item i touches scale*i+lo to scale*i+hi, both included
+}
+
+type axisKind int
+
+const (
+	wholeAxis axisKind = iota
+	fixedAxis
+	chunkAxis
+	evenAxis
+)
+
+type edgeRule int
+
+const (
+	clip edgeRule = iota
+	clamp
+	wrap
+)
+
+// far is beyond any index, yet small enough for sums of a few not to overflow.
+const far = 1 << 60
+
+func bounded(x int) int { return min(max(x, -far), far) }
+
+func boundedProduct(a, b int) int {
+	if p := float64(a) * float64(b); p > far || p < -far {
+		return int(min(max(p, -far), far))
+	}
+	return a * b
+}
+
+// Whole touches every index.
+func Whole() Axis { return Axis{} }
+
+// Between touches [lo, hi), whatever the chunk.
+func Between(lo, hi int) Axis { return Axis{kind: fixedAxis, lo: bounded(lo), hi: bounded(hi) - 1} }
+
+// Along touches the chunk's own interval on one of the task's axes.
+func Along(axis int) Axis { return Strided(axis, 1) }
+
+// Strided touches, for each item i on one of the task's axes, |stride| indices from stride*i on: with
+// stride 2 the chunk [a, b) gives [2a, 2b), and with stride -1 and a shift it is mirrored.
+func Strided(axis, stride int) Axis {
+	stride = bounded(stride)
+	if stride == 0 {
+		return Between(0, 1)
+	}
+	return Axis{kind: chunkAxis, from: axis, scale: stride, hi: max(stride, -stride) - 1}
+}
+
+// Widened returns a with its interval grown at both ends, or shrunk by negative amounts.
+func (a Axis) Widened(before, after int) Axis {
+	if a.kind != wholeAxis {
+		a.lo, a.hi = bounded(a.lo-bounded(before)), bounded(a.hi+bounded(after))
+	}
+	return a
+}
+
+// Shifted returns a with its interval moved.
+func (a Axis) Shifted(by int) Axis { return a.Widened(-bounded(by), by) }
+
+// Clamped returns a with indices outside the buffer moved to its nearest edge.
+func (a Axis) Clamped() Axis {
+	a.edge = clamp
+	return a
+}
+
+// Wrapped returns a with indices taken modulo the buffer's length.
+func (a Axis) Wrapped() Axis {
+	a.edge = wrap
+	return a
+}
+
+// An interval is half-open, and empty if hi <= lo.
+type interval struct{ lo, hi int }
+
+// raw returns what the items [lo, hi) of the task's range touch before the edge rule applies.
+func (a *Axis) raw(lo, hi int, taskRange *Box, length int) interval {
+	switch a.kind {
+	case fixedAxis:
+		return interval{a.lo, a.hi + 1}
+	case chunkAxis:
+		first, last := lo, hi-1
+		if a.scale != 1 {
+			first, last = boundedProduct(a.scale, first), boundedProduct(a.scale, last)
+		}
+		return interval{min(first, last) + a.lo, max(first, last) + a.hi + 1}
+	case evenAxis:
+		return interval{a.slabStart(lo, taskRange, length), a.slabStart(hi, taskRange, length)}
+	default:
+		return interval{0, length}
+	}
+}
+
+func (a *Axis) slabStart(item int, taskRange *Box, length int) int {
+	item -= taskRange.min[0]
+	items, granules := taskRange.Len(0), length/a.scale
+	if item >= items {
+		return length
+	}
+	return (item*(granules/items) + min(item, granules%items)) * a.scale
+}
+
+// image returns the indices that a chunk touches. Only wrapping gives a second interval.
+func (a *Axis) image(chunk, taskRange *Box, length int) (first, second interval) {
+	r := a.raw(chunk.min[a.from], chunk.max[a.from], taskRange, length)
+	switch {
+	case r.hi <= r.lo:
+	case a.edge == clip:
+		first = interval{max(r.lo, 0), min(r.hi, length)}
+	case a.edge == clamp:
+		first = interval{min(max(r.lo, 0), length-1), min(max(r.hi, 1), length)}
+	case r.hi-r.lo >= length:
+		first = interval{0, length}
+	default:
+		start := r.lo - floorDiv(r.lo, length)*length
+		end := start + r.hi - r.lo
+		first, second = interval{start, min(end, length)}, interval{0, end - length}
+	}
+	return first, second
+}
+
+// maxPeriods is how many turns round a wrapped axis are inverted one by one.
+const maxPeriods = 4
+
+// appendPreimage appends intervals of items such that any chunk that touches target meets one.
+func (a *Axis) appendPreimage(items []interval, target interval, taskRange *Box, length int) []interval {
+	all := interval{taskRange.min[a.from], taskRange.max[a.from]}
+	switch a.edge {
+	case clip:
+	case clamp:
+		if target.lo == 0 {
+			target.lo = -4 * far
+		}
+		if target.hi == length {
+			target.hi = 4 * far
+		}
+	case wrap:
+		r := a.raw(all.lo, all.hi, taskRange, length)
+		first, last := floorDiv(r.lo, length), floorDiv(r.hi-1, length)
+		if last-first >= maxPeriods {
+			return append(items, all)
+		}
+		for period := first; period <= last; period++ {
+			items = a.appendItems(items, interval{target.lo + period*length, target.hi + period*length}, taskRange, length)
+		}
+		return items
+	}
+	return a.appendItems(items, target, taskRange, length)
+}
+
+func (a *Axis) appendItems(items []interval, target interval, taskRange *Box, length int) []interval {
+	var first, last int // both included
+	switch {
+	case a.kind == evenAxis:
+		first, last = a.slabOf(target.lo, taskRange, length), a.slabOf(target.hi-1, taskRange, length)
+	case a.scale > 0:
+		first, last = -floorDiv(a.hi-target.lo, a.scale), floorDiv(target.hi-1-a.lo, a.scale)
+	default:
+		first, last = -floorDiv(target.hi-1-a.lo, -a.scale), floorDiv(a.hi-target.lo, -a.scale)
+	}
+	// If first > last, the target lies in a gap between items, which a chunk with both of them spans.
+	found := interval{max(min(first, last), taskRange.min[a.from]), min(max(first, last)+1, taskRange.max[a.from])}
+	if found.lo < found.hi {
+		items = append(items, found)
+	}
+	return items
+}
+
+// slabOf returns the last item whose slab starts at or before index.
+func (a *Axis) slabOf(index int, taskRange *Box, length int) int {
+	lo, hi := taskRange.Span(0)
+	for hi-lo > 1 {
+		if mid := lo + (hi-lo)/2; a.slabStart(mid, taskRange, length) <= index {
+			lo = mid
+		} else {
+			hi = mid
+		}
+	}
+	return lo
+}
+
+func (a *Axis) followsChunk() bool { return a.kind == chunkAxis || a.kind == evenAxis }
+
+func floorDiv(a, b int) int {
+	if b == 1 {
+		return a
+	}
+	q := a / b
+	if a%b < 0 {
+		q--
+	}
+	return q
+}

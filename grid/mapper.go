@@ -1,0 +1,192 @@
+package grid
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+)
+
+// A Mapper says which elements of a buffer a chunk of a task touches. Its result is clipped to the
+// buffer and may be empty. The zero Mapper touches nothing.
+//
+// Every mapper but [Func] is plain data: it compares with ==, and a node can solve it for the peers
+// that it exchanges data with instead of trying it on every node's chunk.
+type Mapper struct {
+	packed string // the bytes of a []term, whose results are united
+	fn     *func(Chunk) Region
+}
+
+// A Chunk is what a mapper is asked about.
+type Chunk struct {
+	Box    Box   // the items, never empty
+	Range  Box   // all items of the task
+	Buffer Shape // the whole buffer
+}
+
+// A term maps a chunk to a product of intervals.
+type term struct {
+	axes       [MaxDims]Axis
+	taskDims   int // a number, anyDims or bufferDims
+	bufferDims int // a number or anyDims
+	leastDims  int // of the task
+	flaw       flaw
+}
+
+const (
+	anyDims    = -1
+	bufferDims = -2
+)
+
+// A flaw is a mistake in a mapper's arguments, kept to be reported by the task that uses it.
+type flaw int
+
+const (
+	negativeAxis flaw = iota + 1
+	negativeExtent
+	badGranularity
+)
+
+// pack takes ownership of terms.
+func pack(terms ...term) Mapper {
+	return Mapper{packed: unsafe.String((*byte)(unsafe.Pointer(unsafe.SliceData(terms))), len(terms)*int(unsafe.Sizeof(term{})))}
+}
+
+func (m Mapper) terms() []term {
+	if m.packed == "" {
+		return nil
+	}
+	return unsafe.Slice((*term)(unsafe.Pointer(unsafe.StringData(m.packed))), len(m.packed)/int(unsafe.Sizeof(term{})))
+}
+
+// Fits returns an error if the mapper cannot map a task of one dimensionality to a buffer of another.
+func (m Mapper) Fits(task, buffer int) error {
+	terms := m.terms()
+	for i := range terms {
+		switch t := &terms[i]; {
+		case t.flaw == negativeAxis:
+			return errors.New("the mapper names a negative axis")
+		case t.flaw == negativeExtent:
+			return errors.New("the mapper's neighbourhood has a negative extent")
+		case t.flaw == badGranularity:
+			return errors.New("the mapper's granularity is not positive")
+		case t.bufferDims != anyDims && t.bufferDims != buffer:
+			return fmt.Errorf("the mapper is for a %d-D buffer, but the buffer is %d-D", t.bufferDims, buffer)
+		case t.taskDims == bufferDims && task != buffer:
+			return fmt.Errorf("the mapper needs equal dimensions, but the task is %d-D and the buffer %d-D", task, buffer)
+		case t.taskDims >= 0 && t.taskDims != task:
+			return fmt.Errorf("the mapper is for a %d-D task, but the task is %d-D", t.taskDims, task)
+		case task < t.leastDims:
+			return fmt.Errorf("the mapper uses axis %d, but the task is %d-D", t.leastDims-1, task)
+		}
+	}
+	return nil
+}
+
+// Apply returns the elements that a chunk touches. The mapper must fit the task and the buffer.
+func (m Mapper) Apply(c Chunk) Region {
+	extent := c.Buffer.Box()
+	if c.Box.Empty() || extent.Empty() {
+		return Region{}
+	}
+	if m.fn != nil {
+		return (*m.fn)(c).Intersect(extent.Region())
+	}
+	var scratch [scratchBoxes / 2]Box
+	boxes := scratch[:0]
+	terms := m.terms()
+	for i := range terms {
+		boxes = terms[i].appendImage(boxes, &c, &extent)
+	}
+	if len(boxes) == 1 {
+		return boxes[0].Region()
+	}
+	return normalize(boxes)
+}
+
+func (t *term) appendImage(boxes []Box, c *Chunk, extent *Box) []Box {
+	start := len(boxes)
+	boxes = append(boxes, *extent)
+	for axis := range extent.dims {
+		first, second := t.axes[axis].image(&c.Box, &c.Range, extent.max[axis])
+		if first.hi <= first.lo {
+			return boxes[:start]
+		}
+		for i, end := start, len(boxes); i < end; i++ {
+			boxes[i].min[axis], boxes[i].max[axis] = first.lo, first.hi
+			if second.lo < second.hi {
+				boxes = append(boxes, boxes[i].With(axis, second.lo, second.hi))
+			}
+		}
+	}
+	return boxes
+}
+
+// AppendSources inverts the mapper. It appends boxes of items such that every chunk of the task's
+// range that touches an element of target overlaps one of them. For a [Func] that is the whole range.
+func (m Mapper) AppendSources(items []Box, target, taskRange Box, buffer Shape) []Box {
+	if target.Empty() || taskRange.Empty() {
+		return items
+	}
+	if m.fn != nil {
+		return append(items, taskRange)
+	}
+	terms := m.terms()
+	for i := range terms {
+		items = terms[i].appendSources(items, &target, &taskRange, buffer)
+	}
+	return items
+}
+
+func (t *term) appendSources(items []Box, target, taskRange *Box, buffer Shape) []Box {
+	start := len(items)
+	items = append(items, *taskRange)
+	var narrowed [MaxDims]bool
+	for axis := range buffer.dims {
+		a, wanted := &t.axes[axis], interval{target.min[axis], target.max[axis]}
+		if !a.followsChunk() {
+			first, second := a.image(taskRange, taskRange, buffer.lens[axis])
+			if !first.meets(wanted) && !second.meets(wanted) {
+				return items[:start]
+			}
+			continue
+		}
+		if narrowed[a.from] {
+			continue // a chunk can meet both sets of items and yet miss what they share
+		}
+		narrowed[a.from] = true
+		var scratch [maxPeriods]interval
+		spans := a.appendPreimage(scratch[:0], wanted, taskRange, buffer.lens[axis])
+		if len(spans) == 0 {
+			return items[:start]
+		}
+		for i, end := start, len(items); i < end; i++ {
+			items[i].min[a.from], items[i].max[a.from] = spans[0].lo, spans[0].hi
+			for _, span := range spans[1:] {
+				items = append(items, items[i].With(a.from, span.lo, span.hi))
+			}
+		}
+	}
+	return items
+}
+
+func (a interval) meets(b interval) bool { return max(a.lo, b.lo) < min(a.hi, b.hi) }
+
+// Additive reports whether the chunks of any split are known to touch, together, exactly what their
+// whole range does. A [Func] is not known to, nor is a diagonal or a stride with gaps.
+func (m Mapper) Additive() bool {
+	terms := m.terms()
+	for i := range terms {
+		var used [MaxDims]bool
+		for j := range terms[i].axes {
+			a := &terms[i].axes[j]
+			if !a.followsChunk() {
+				continue
+			}
+			if used[a.from] || a.kind == chunkAxis && a.hi-a.lo+1 < max(a.scale, -a.scale) {
+				return false
+			}
+			used[a.from] = true
+		}
+	}
+	return m.fn == nil
+}

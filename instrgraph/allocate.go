@@ -1,0 +1,239 @@
+package instrgraph
+
+import (
+	"slices"
+
+	"github.com/celer/celer/cmdgraph"
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/dag"
+	"github.com/celer/celer/internal/opaque"
+	"github.com/celer/celer/internal/regionmap"
+	"github.com/celer/celer/internal/regions"
+)
+
+// A need is a box of a buffer that must lie in one allocation of a memory.
+type need struct {
+	buffer *buffer
+	memory MemoryID
+	box    grid.Box
+}
+
+// manyAllocations is the count, for one buffer in one memory, that draws a warning.
+const manyAllocations = 10
+
+func (b *buffer) bytes(box grid.Box) int { return box.Area() * b.desc.ElemSize }
+
+// needsOf returns what a plan needs, valid until the next call.
+func (g *Generator) needsOf(p *plan) []need {
+	g.needs = g.needs[:0]
+	switch c := opaque.Open(p.step).Command.(type) {
+	case *cmdgraph.Execution:
+		g.needExecution(c, p.pieces)
+	case *cmdgraph.Push:
+		for i := range c.Targets {
+			g.needParts(g.buffer(c.Buffer), c.Targets[i].Region)
+		}
+	case *cmdgraph.AwaitPush:
+		g.needParts(g.buffer(c.Buffer), c.Region)
+	case *cmdgraph.Reduction:
+		g.needParts(g.buffer(c.Buffer), c.Buffer.Shape.Box().Region())
+	case *cmdgraph.Fence:
+		for i := range c.Task.Accesses {
+			g.needParts(g.buffer(c.Task.Accesses[i].Buffer), c.Task.Accesses[i].Region)
+		}
+	}
+	return g.needs
+}
+
+// needParts asks for each connected part of a region in host memory.
+func (g *Generator) needParts(b *buffer, r grid.Region) {
+	g.boxes = regions.AppendParts(g.boxes[:0], r)
+	for _, box := range g.boxes {
+		g.needs = append(g.needs, need{b, HostMemory, box})
+	}
+}
+
+func (g *Generator) needExecution(e *cmdgraph.Execution, pieces []piece) {
+	for i := range e.Task.Accesses {
+		b := g.buffer(e.Task.Accesses[i].Buffer)
+		for j := range pieces {
+			for part := range pieces[j].work.Accesses[i].parts {
+				g.needs = append(g.needs, need{b, pieces[j].memory, part.Accessed})
+			}
+		}
+	}
+	for i := range e.Task.Reductions {
+		r := &e.Task.Reductions[i]
+		b, whole := g.buffer(r.Buffer), r.Buffer.Shape.Box()
+		for j := range pieces {
+			g.needs = append(g.needs, need{b, pieces[j].memory, whole})
+		}
+		if reducesOnHost(e, r, pieces) {
+			g.needs = append(g.needs, need{b, HostMemory, whole})
+		}
+	}
+}
+
+// allocate makes room for all that the command being compiled needs, with the receives that wait for it.
+func (g *Generator) allocate(p *plan) error {
+	g.needsOf(p)
+	if _, pushing := g.command.(*cmdgraph.Push); !pushing {
+		for desc := range g.task().Buffers {
+			if b := g.buffers[desc.ID]; b != nil && b.incoming != nil {
+				g.needParts(b, b.incoming.Region)
+			}
+		}
+	}
+	for i := range g.needs {
+		n := &g.needs[i]
+		if n.buffer.in[n.memory].holder(n.box) != nil {
+			continue
+		}
+		var boxes []grid.Box
+		for _, other := range g.needs[i:] {
+			if other.buffer == n.buffer && other.memory == n.memory {
+				boxes = append(boxes, other.box)
+			}
+		}
+		if err := g.grow(n.buffer, n.memory, boxes, g.doomed(n.buffer, p.pieces)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// doomed returns what the command being compiled replaces without reading it.
+func (g *Generator) doomed(b *buffer, pieces []piece) grid.Region {
+	var consumed, produced grid.Region
+	switch c := g.command.(type) {
+	case *cmdgraph.Push:
+		return grid.Region{}
+	case *cmdgraph.Execution:
+		for i := range pieces {
+			reads, writes := pieces[i].touches(c.Task, b.desc)
+			consumed, produced = consumed.Union(reads), produced.Union(writes)
+		}
+		if r := c.Task.ReductionInto(b.desc); r != nil && !c.Includes(r) {
+			produced = b.desc.Shape.Box().Region()
+		}
+	}
+	doomed := produced.Subtract(consumed)
+	if b.incoming != nil && b.incoming.Transfer.Reduction == 0 {
+		doomed = doomed.Union(b.incoming.Region)
+	}
+	return doomed
+}
+
+// A growth is a set of new allocations, and the old ones that they replace.
+type growth struct {
+	boxes    []grid.Box
+	replaced []*allocation
+}
+
+// growthFor merges wanted boxes with the allocations that they overlap.
+func (r *residence) growthFor(wanted ...[]grid.Box) (gr growth) {
+	var merged []grid.Box
+	for _, a := range r.allocations {
+		merged = append(merged, a.box)
+	}
+	for _, boxes := range wanted {
+		for _, box := range boxes {
+			merged = regions.Absorb(merged, box)
+		}
+	}
+	for _, box := range merged {
+		if r.holder(box) == nil {
+			gr.boxes = regions.Fuse(gr.boxes, box)
+		}
+	}
+	for _, a := range r.allocations {
+		if slices.ContainsFunc(gr.boxes, a.box.Overlaps) {
+			gr.replaced = append(gr.replaced, a)
+		}
+	}
+	return gr
+}
+
+// cost returns the bytes that a growth allocates and frees.
+func (gr *growth) cost(b *buffer) (allocated, freed int) {
+	for _, box := range gr.boxes {
+		allocated += b.bytes(box)
+	}
+	for _, a := range gr.replaced {
+		freed += b.bytes(a.box)
+	}
+	return allocated, freed
+}
+
+// grow allocates the wanted boxes, and what has been foreseen if there is room for it.
+func (g *Generator) grow(b *buffer, in MemoryID, wanted []grid.Box, doomed grid.Region) error {
+	r, m := &b.in[in], &g.memories[in]
+	gr := r.growthFor(r.foreseen, wanted)
+	if allocated, freed := gr.cost(b); m.fits(allocated - freed) {
+		r.foreseen = nil
+	} else {
+		gr = r.growthFor(wanted)
+	}
+	if allocated, _ := gr.cost(b); !m.fits(allocated) && in != HostMemory {
+		if err := g.evict(b, in, gr.replaced, doomed); err != nil {
+			return err
+		}
+		gr.replaced = nil
+	}
+	for _, box := range gr.boxes {
+		alloc := &Alloc{Bytes: b.bytes(box), Align: b.desc.ElemAlign, Purpose: ForBuffer, Buffer: b.desc, Box: box, Slots: 1}
+		if err := g.alloc(in, alloc); err != nil {
+			return err
+		}
+		grown := &allocation{alloc.Allocation, box, dag.NewAllocationHistory(box, alloc.ID)}
+		for _, old := range gr.replaced {
+			if !box.Covers(old.box) {
+				continue
+			}
+			if kept := r.valid.Intersect(old.box.Region()).Subtract(doomed); !kept.Empty() {
+				g.copyBetween(b, old, grown, kept, ForResize)
+			}
+			g.retire(b, old)
+		}
+		r.allocations = append(r.allocations, grown)
+		if r.made++; r.made == manyAllocations && g.config.Checks.Warn != nil {
+			g.config.Checks.Warn(g.task().Errorf("%w: %v has been allocated %d times on %s; waiting less often, or infinite look-ahead, lets one allocation serve",
+				ErrManyAllocations, b.desc, r.made, m.name))
+		}
+	}
+	return nil
+}
+
+func (g *Generator) retire(b *buffer, old *allocation) {
+	g.freeBufferAllocation(b, old)
+	r := &b.in[old.id.Memory]
+	r.allocations = slices.DeleteFunc(r.allocations, func(a *allocation) bool { return a == old })
+}
+
+// evict frees device allocations, after moving to the host what only they hold. It comes back when read.
+func (g *Generator) evict(b *buffer, from MemoryID, allocations []*allocation, doomed grid.Region) error {
+	host := &b.in[HostMemory]
+	for _, old := range allocations {
+		held := b.in[from].valid.Intersect(old.box.Region())
+		groups := slices.DeleteFunc(b.byProducer(nil, held.Subtract(doomed), g.graph.Anchor()),
+			func(group regionmap.Group[producer]) bool { return group.Value.memory != from })
+		var unique grid.Region
+		for _, group := range groups {
+			unique = unique.Union(group.Region)
+		}
+		if missing := unique.Subtract(host.valid); !missing.Empty() {
+			if host.holder(missing.Bounds()) == nil {
+				if err := g.grow(b, HostMemory, []grid.Box{missing.Bounds()}, doomed); err != nil {
+					return err
+				}
+			}
+			g.copyBetween(b, old, host.holder(missing.Bounds()), missing, ForResize)
+		}
+		for _, group := range groups {
+			b.producers.Set(group.Region, producer{HostMemory, group.Value.instr})
+		}
+		host.valid, b.in[from].valid = host.valid.Union(unique), b.in[from].valid.Subtract(held)
+		g.retire(b, old)
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package instrgraph
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/celer/celer/internal/dag"
+)
+
+// A memory keeps the books of one address space.
+type memory struct {
+	name     string
+	device   DeviceID // of a device memory
+	capacity int      // 0 for no limit
+	serial   int
+	live     int // bytes allocated and not freed
+	// freeing holds the frees since the anchor. A new allocation does not follow them unless it must.
+	freeing []pendingFree
+}
+
+type pendingFree struct {
+	instr ID
+	bytes int
+}
+
+func (m *memory) fits(bytes int) bool { return m.capacity == 0 || m.live+bytes <= m.capacity }
+
+// alloc emits an allocation whose fields are set but for its id.
+func (g *Generator) alloc(in MemoryID, a *Alloc) error {
+	m := &g.memories[in]
+	if !m.fits(a.Bytes) {
+		g.freeStaging(func(area *stagingArea) bool { return area.id.Memory == in && !area.reserved })
+	}
+	if !m.fits(a.Bytes) {
+		return g.outOfMemory(in, a)
+	}
+	m.freeing = slices.DeleteFunc(m.freeing, func(f pendingFree) bool { return f.instr < g.graph.Anchor() })
+	lingering := 0
+	for _, f := range m.freeing {
+		lingering += f.bytes
+	}
+	if !m.fits(lingering + a.Bytes) {
+		for _, f := range m.freeing {
+			g.graph.Depend(f.instr, dag.Lifetime)
+		}
+	}
+	g.graph.Depend(g.graph.Anchor(), dag.Anchor)
+	m.serial++
+	m.live += a.Bytes
+	a.Allocation = AllocationID{Memory: in, Serial: m.serial}
+	g.emit(a)
+	return nil
+}
+
+// free emits a free whose edges have been collected.
+func (g *Generator) free(f *Free) {
+	m := &g.memories[f.Allocation.Memory]
+	m.live -= f.Bytes
+	if id := g.emit(f); m.capacity != 0 {
+		m.freeing = append(m.freeing, pendingFree{id, f.Bytes})
+	}
+}
+
+// freeScratch frees an allocation whose last use was the given instruction.
+func (g *Generator) freeScratch(a *Alloc, lastUse ID) {
+	g.graph.Depend(lastUse, dag.Lifetime)
+	g.free(&Free{Allocation: a.Allocation, Bytes: a.Bytes, Buffer: a.Buffer, Box: a.Box})
+}
+
+func (g *Generator) freeBufferAllocation(b *buffer, a *allocation) {
+	a.history.OrderWrite(&g.graph, a.box.Region(), dag.Lifetime)
+	g.free(&Free{Allocation: a.id, Bytes: b.bytes(a.box), Buffer: b.desc, Box: a.box})
+}
+
+// listedBuffers is how many of the live buffers an out-of-memory error names.
+const listedBuffers = 10
+
+func (g *Generator) outOfMemory(in MemoryID, wanted *Alloc) error {
+	type resident struct {
+		name  string
+		bytes int
+	}
+	var residents []resident
+	for _, id := range slices.Sorted(maps.Keys(g.buffers)) {
+		b, bytes := g.buffers[id], 0
+		for _, a := range b.in[in].allocations {
+			bytes += b.bytes(a.box)
+		}
+		if bytes > 0 {
+			residents = append(residents, resident{b.desc.String(), bytes})
+		}
+	}
+	slices.SortStableFunc(residents, func(a, b resident) int { return cmp.Compare(b.bytes, a.bytes) })
+	var live []string
+	for _, r := range residents[:min(len(residents), listedBuffers)] {
+		live = append(live, fmt.Sprintf("%s (%d bytes)", r.name, r.bytes))
+	}
+	if more := len(residents) - len(live); more > 0 {
+		live = append(live, fmt.Sprintf("and %d more", more))
+	}
+	purpose := wanted.Purpose.String()
+	if wanted.Buffer != nil {
+		purpose = fmt.Sprintf("%v of %v", wanted.Box, wanted.Buffer)
+	}
+	m := &g.memories[in]
+	return g.task().Errorf("%w on %s: it needs %d bytes for %s, with %d of %d in use; live buffers: %s",
+		ErrOutOfMemory, m.name, wanted.Bytes, purpose, m.live, m.capacity, cmp.Or(strings.Join(live, ", "), "none"))
+}

@@ -1,0 +1,146 @@
+package instrgraph
+
+import (
+	"slices"
+
+	"github.com/celer/celer/cmdgraph"
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/diag"
+	"github.com/celer/celer/internal/regions"
+	"github.com/celer/celer/internal/split"
+	"github.com/celer/celer/taskgraph"
+)
+
+// maxParts is the most allocations that one access is spread over: the corners of a 3-D torus.
+const maxParts = 8
+
+// A piece is a kernel or host-task instruction whose allocations and edges are yet to be found.
+type piece struct {
+	instr  Record
+	work   *Work
+	memory MemoryID
+}
+
+// parts yields the parts of a binding, none if its region is empty.
+func (b *Binding) parts(yield func(*Part) bool) {
+	if b.Region.Empty() || !yield(&b.Part) {
+		return
+	}
+	for i := range b.Far {
+		if !yield(&b.Far[i]) {
+			return
+		}
+	}
+}
+
+// touches returns what the piece consumes and produces of a buffer through its accesses.
+func (p *piece) touches(task *taskgraph.Record, desc *taskgraph.Buffer) (consumed, produced grid.Region) {
+	for i := range task.Accesses {
+		a := &task.Accesses[i]
+		if a.Buffer == desc && a.Mode.Consumes() {
+			consumed = consumed.Union(p.work.Accesses[i].Region)
+		}
+		if a.Buffer == desc && a.Mode.Produces() {
+			produced = produced.Union(p.work.Accesses[i].Region)
+		}
+	}
+	return consumed, produced
+}
+
+// splitExecution cuts a node's chunk by device, and then by oversubscription.
+func (g *Generator) splitExecution(e *cmdgraph.Execution) ([]piece, error) {
+	task := e.Task
+	if e.Chunk.Empty() {
+		return nil, nil
+	}
+	var scratch [8]DeviceID
+	devices, factor := append(scratch[:0], 0), task.Oversubscription
+	if task.Kind == taskgraph.Kernel {
+		if devices = g.appendDevices(devices[:0], task.Code); len(devices) == 0 {
+			return nil, task.Errorf("it has no code that this node's devices can run")
+		}
+		factor = max(factor, (g.config.MinPieces+len(devices)-1)/len(devices))
+	}
+	byDevice := split.New(e.Chunk, task.Granularity, len(devices), task.Split2D)
+	pieces := make([]piece, 0, byDevice.Len()*factor)
+	for d := range byDevice.Len() {
+		within := split.New(byDevice.Chunk(d), task.Granularity, factor, task.Split2D)
+		for i := range within.Len() {
+			pieces = append(pieces, g.newPiece(e, devices[d], within.Chunk(i)))
+		}
+	}
+	return pieces, g.checkOverlap(e, pieces)
+}
+
+func (g *Generator) appendDevices(devices []DeviceID, code taskgraph.Code) []DeviceID {
+	all := g.config.Devices
+	first := slices.IndexFunc(all, func(d Device) bool { return code == 0 || d.Runs&code != 0 })
+	for d := first; first >= 0 && d < len(all); d++ {
+		if all[d].Runs == all[first].Runs {
+			devices = append(devices, DeviceID(d))
+		}
+	}
+	return devices
+}
+
+func (g *Generator) newPiece(e *cmdgraph.Execution, device DeviceID, box grid.Box) piece {
+	task := e.Task
+	work := Work{box, make([]Binding, len(task.Accesses))}
+	traffic := 0
+	for i := range task.Accesses {
+		a, binding := &task.Accesses[i], &work.Accesses[i]
+		binding.Buffer, binding.Region = a.Buffer, e.Regions[i]
+		if box != e.Chunk {
+			binding.Region = a.Mapper.Apply(grid.Chunk{Box: box, Range: task.Range, Buffer: a.Buffer.Shape})
+		}
+		g.boxes = regions.AppendCover(g.boxes[:0], binding.Region, maxParts)
+		for j, accessed := range g.boxes {
+			if j == 0 {
+				binding.Accessed = accessed
+			} else {
+				binding.Far = append(binding.Far, Part{Accessed: accessed})
+			}
+		}
+		bytes := binding.Region.Area() * a.Buffer.ElemSize
+		if a.Mode.Consumes() {
+			traffic += bytes
+		}
+		if a.Mode.Produces() {
+			traffic += bytes
+		}
+	}
+	if task.Kind != taskgraph.Kernel {
+		instr := &HostTask{Work: work}
+		return piece{instr, &instr.Work, HostMemory}
+	}
+	instr := &Kernel{Work: work, Device: device, Traffic: traffic}
+	for _, r := range task.Reductions {
+		whole := r.Buffer.Shape.Box()
+		instr.Reductions = append(instr.Reductions, Binding{Buffer: r.Buffer, Region: whole.Region(), Part: Part{Accessed: whole}, Reduction: r.ID})
+		instr.Traffic += box.Area() * r.Buffer.ElemSize
+	}
+	return piece{instr, &instr.Work, g.memoryOf[device]}
+}
+
+func (g *Generator) checkOverlap(e *cmdgraph.Execution, pieces []piece) error {
+	checks := &g.config.Checks
+	if len(pieces) < 2 || checks.OverlappingWrites == taskgraph.Ignore {
+		return nil
+	}
+	for desc := range e.Task.Buffers {
+		var written, overlap grid.Region
+		for i := range pieces {
+			_, produced := pieces[i].touches(e.Task, desc)
+			overlap, written = overlap.Union(written.Intersect(produced)), written.Union(produced)
+		}
+		if overlap.Empty() {
+			continue
+		}
+		err := e.Task.Errorf("%w: several chunks on %v write %v of %v; choose a mapper that gives each chunk its own elements, or constrain the split",
+			taskgraph.ErrOverlappingWrites, e.Node, overlap, desc)
+		if err := diag.Report(checks.OverlappingWrites, checks.Warn, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package instrgraph
+
+import (
+	"github.com/celer/celer/cmdgraph"
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/dag"
+	"github.com/celer/celer/internal/regionmap"
+	"github.com/celer/celer/internal/regions"
+)
+
+// compilePush emits, per target, one send for each producing instruction and box.
+func (g *Generator) compilePush(push *cmdgraph.Push) error {
+	b := g.buffer(push.Buffer)
+	g.wants = g.wants[:0]
+	for i := range push.Targets {
+		g.wants = append(g.wants, want{HostMemory, push.Targets[i].Region})
+	}
+	if err := g.makeCoherent(b, g.wants); err != nil {
+		return err
+	}
+	var scratch [4]regionmap.Group[producer]
+	for i := range push.Targets {
+		target := &push.Targets[i]
+		switch {
+		case target.Region.Empty():
+			g.pilot(push, target.Node, grid.Box{})
+		case push.Transfer.Reduction != 0:
+			g.send(b, push, target.Node, target.Region.Bounds()) // a gather takes one pilot per peer
+		default:
+			for _, group := range b.byProducer(scratch[:0], target.Region, g.graph.Anchor()) {
+				for box := range group.Region.Boxes {
+					g.sendCapped(b, push, target.Node, box)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// sendCapped cuts a box by the buffer's shape, which both ends know. Where an axis of the buffer is
+// longer than the cap, so may a stride be, and the slower axes go one index at a time.
+func (g *Generator) sendCapped(b *buffer, push *cmdgraph.Push, to cmdgraph.NodeID, box grid.Box) {
+	limit := g.config.MaxSendExtent
+	if limit == 0 {
+		g.send(b, push, to, box)
+		return
+	}
+	var step, counts grid.Point
+	for axis, length := grid.MaxDims-1, limit; axis >= 0; axis-- {
+		step[axis], counts[axis] = length, (box.Len(axis)+length-1)/length
+		if b.desc.Shape.Len(axis) > limit {
+			length = 1
+		}
+	}
+	for tile := range grid.NewBox(grid.MaxDims, grid.Point{}, counts).Points {
+		piece := box
+		for axis := range box.Dims() {
+			lo := box.Min()[axis] + tile[axis]*step[axis]
+			piece = piece.With(axis, lo, min(lo+step[axis], box.Max()[axis]))
+		}
+		g.send(b, push, to, piece)
+	}
+}
+
+func (g *Generator) pilot(push *cmdgraph.Push, to cmdgraph.NodeID, box grid.Box) Pilot {
+	p := Pilot{to, g.nextMessage, push.Transfer, box}
+	g.nextMessage++
+	g.out.Pilots = append(g.out.Pilots, p)
+	return p
+}
+
+func (g *Generator) send(b *buffer, push *cmdgraph.Push, to cmdgraph.NodeID, box grid.Box) {
+	from := b.in[HostMemory].holder(box)
+	g.readBy(from, box.Region())
+	g.emit(&Send{Pilot: g.pilot(push, to, box), Buffer: b.desc, Allocation: from.id, Allocated: from.box})
+}
+
+// receive lands the buffer's incoming data in host memory. Where the readers want different parts of
+// what lands in one allocation, each can wait for its own.
+func (g *Generator) receive(b *buffer, wants []want) {
+	incoming := b.incoming
+	b.incoming = nil
+	var scratch [4]grid.Region
+	for _, to := range b.in[HostMemory].allocations {
+		region := incoming.Region.Intersect(to.box.Region())
+		if region.Empty() {
+			continue
+		}
+		parts := append(scratch[:0], region)
+		for i := range wants {
+			if !wants[i].region.Covers(region) {
+				parts = regions.Refine(parts, wants[i].region.Intersect(region))
+			}
+		}
+		arrival := Arrival{incoming.Transfer, b.desc, region, to.id, to.box}
+		if len(parts) == 1 {
+			g.writtenBy(to, region)
+			b.produce(region, producer{HostMemory, g.emit(&Receive{Arrival: arrival})})
+			continue
+		}
+		to.history.OrderWrite(&g.graph, region, dag.Anti)
+		start := g.emit(&SplitReceive{Arrival: arrival})
+		for _, part := range parts {
+			g.graph.Depend(start, dag.SplitReceive)
+			await := g.emit(&AwaitReceive{Transfer: incoming.Transfer, Buffer: b.desc, Region: part})
+			to.history.NoteWrite(part, await, await)
+			b.produce(part, producer{HostMemory, await})
+		}
+	}
+}
