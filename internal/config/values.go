@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/celer/celer/internal/device/discover"
 	"github.com/celer/celer/internal/suggest"
 )
 
@@ -35,7 +36,8 @@ func into[T any](dst *T, parse func(string) (T, error)) func(string) error {
 func text(value string) (string, error) { return value, nil }
 
 func devices(value string) (string, error) {
-	return strings.ToLower(value), nil
+	request, err := discover.Parse(value)
+	return request.String(), err
 }
 
 func integer(lo, hi int) func(string) (int, error) {

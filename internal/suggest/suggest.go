@@ -21,7 +21,7 @@ func Nearest(word string, known []string) (nearest string, likely bool) {
 			nearest, best = candidate, edits
 		}
 	}
-	return nearest, best <= max(2, len(nearest)/3) && best < len(nearest)
+	return nearest, best <= max(2, len(nearest)/3) && best < min(len(nearest), len(word))
 }
 
 // Hint returns ` (did you mean "x"?)` to end a message with, or "" if no known word is near.
