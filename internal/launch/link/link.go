@@ -15,6 +15,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -132,7 +133,7 @@ func await(incoming *json.Decoder, kind Kind) (Message, error) {
 }
 
 // Send writes a message in one call, so that concurrent messages do not mix.
-func Send(conn net.Conn, m Message) error { return json.NewEncoder(conn).Encode(m) }
+func Send(w io.Writer, m Message) error { return json.NewEncoder(w).Encode(m) }
 
 // Listener returns the socket on which the other nodes expect node 0, and nil on those nodes. The
 // caller closes it.

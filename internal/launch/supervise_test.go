@@ -1,0 +1,102 @@
+package launch
+
+import (
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/celer/celer/internal/launch/link"
+)
+
+type fakeNode struct {
+	signals []syscall.Signal
+	asked   bool
+}
+
+func (n *fakeNode) signal(sig syscall.Signal) { n.signals = append(n.signals, sig) }
+func (n *fakeNode) tell(m link.Message)       { n.asked = m.Kind == link.Stop }
+
+// supervised returns three nodes, of which the first few have attached.
+func supervised(attached int) (*supervisor, []*fakeNode) {
+	s, nodes := newSupervisor(&launcher{Job: Job{Nodes: 3}}), []*fakeNode{{}, {}, {}}
+	for rank, n := range nodes {
+		if s.add(n); rank < attached {
+			s.handle(says(rank, link.Hello, ""))
+		}
+	}
+	return s, nodes
+}
+
+func says(rank int, kind link.Kind, text string) event {
+	return event{rank: rank, message: link.Message{Kind: kind, Data: []byte(text)}}
+}
+func exits(rank, code int) event              { return event{rank: rank, exit: &exit{code: code}} }
+func dies(rank int, sig syscall.Signal) event { return event{rank: rank, exit: &exit{signal: sig}} }
+
+// interleavings yields every order of the nodes' events that keeps each node's own.
+func interleavings(past []event, nodes [][]event, yield func([]event)) {
+	done := true
+	for i, events := range nodes {
+		if len(events) > 0 {
+			done, nodes[i] = false, events[1:]
+			interleavings(append(past, events[0]), nodes, yield)
+			nodes[i] = events
+		}
+	}
+	if done {
+		yield(past)
+	}
+}
+
+func TestTheVerdictIsTheSameInEveryOrderOfEvents(t *testing.T) {
+	echoes := func(rank, code int) []event { return []event{says(rank, link.Echo, "lost"), exits(rank, code)} }
+	for _, c := range []struct {
+		peers, culprit []event
+		want           outcome
+	}{
+		{echoes(0, 1), []event{exits(2, 7)}, outcome{7, "node 2 exited with status 7"}},
+		{echoes(0, 1), []event{dies(2, syscall.SIGTERM)}, outcome{143, "node 2 was killed by SIGTERM"}},
+		{echoes(0, 1), []event{exits(2, 0)}, outcome{1, "node 2 exited with status 0 while other nodes still needed it"}},
+		{echoes(0, 1), []event{says(2, link.Cause, "oops"), exits(2, 4)}, outcome{4, "node 2: oops"}},
+		{echoes(0, 0), []event{says(2, link.Cause, "oops"), exits(2, 0)}, outcome{1, "node 2: oops"}},
+		{echoes(0, 0), []event{exits(2, 0)}, outcome{}},
+	} {
+		interleavings(nil, [][]event{c.peers, echoes(1, c.peers[1].exit.code), c.culprit}, func(events []event) {
+			s, _ := supervised(3)
+			for _, e := range events {
+				s.handle(e)
+			}
+			if got := s.verdict(); got != c.want {
+				t.Fatalf("after %+v: got %+v, want %+v", events, got, c.want)
+			}
+		})
+	}
+}
+
+func TestAnEchoIsPrintedWhenNothingElseExplainsTheFailure(t *testing.T) {
+	s, _ := supervised(3)
+	s.handle(says(1, link.Echo, "node 2 is silent"))
+	s.handle(exits(1, 1))
+	s.end(syscall.SIGKILL)
+	s.handle(dies(2, syscall.SIGKILL))
+	if got := s.verdict(); got != (outcome{1, "node 1: node 2 is silent"}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAttachedNodesAreAskedToStopAndOthersAreSignalled(t *testing.T) {
+	s, nodes := supervised(2)
+	s.handle(exits(0, 9))
+	if !nodes[1].asked || nodes[1].signals != nil || !slices.Equal(nodes[2].signals, []syscall.Signal{syscall.SIGTERM}) {
+		t.Errorf("got %+v and %+v", nodes[1], nodes[2])
+	}
+}
+
+func TestASecondCtrlCKills(t *testing.T) {
+	s, nodes := supervised(3)
+	for _, wantKilled := range []bool{false, true} {
+		if s.forward(syscall.SIGINT); slices.Contains(nodes[0].signals, syscall.SIGKILL) != wantKilled {
+			t.Errorf("got %v", nodes[0].signals)
+		}
+	}
+}
