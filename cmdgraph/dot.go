@@ -1,0 +1,131 @@
+package cmdgraph
+
+import (
+	"fmt"
+
+	"github.com/celer/celer/internal/dag"
+	"github.com/celer/celer/taskgraph"
+)
+
+// DOT draws the commands of any number of nodes as one Graphviz digraph, framed by task, with each push
+// joined to the await-pushes that it feeds. They may be any part of their graphs: edges from commands
+// that are not among them are left out.
+func DOT(title string, nodes ...[]Record) string {
+	type arrival struct {
+		node     NodeID
+		transfer TransferID
+	}
+	d, awaits := dag.NewDrawing(title), map[arrival]ID{}
+	for _, records := range nodes {
+		for _, r := range records {
+			d.Add(vertexName(r.Head().Node, r.Head().ID), figure(r))
+			if await, ok := r.(*AwaitPush); ok {
+				awaits[arrival{await.Node, await.Transfer}] = await.ID
+			}
+		}
+	}
+	for _, records := range nodes {
+		for _, r := range records {
+			h := r.Head()
+			name := vertexName(h.Node, h.ID)
+			for _, e := range h.Edges {
+				d.Connect(vertexName(h.Node, e.From), name, dag.Strongest(e.Reasons))
+			}
+			if push, ok := r.(*Push); ok {
+				for _, target := range push.Targets {
+					if await, ok := awaits[arrival{target.Node, push.Transfer}]; ok {
+						d.Connect(name, vertexName(target.Node, await), dag.Feeds)
+					}
+				}
+			}
+		}
+	}
+	return d.String()
+}
+
+func vertexName(node NodeID, id ID) string { return node.String() + "." + id.String() }
+
+func named(b *taskgraph.Buffer) string { return dag.Named(b.ID, b.Name) }
+
+func figure(r Record) (f dag.Figure) {
+	h := r.Head()
+	task := h.Task
+	f.Tooltip = task.Site
+	heading := func(role dag.Role, kind string) {
+		f.Role, f.Heading = role, fmt.Sprintf("%v on %v: %s", h.ID, h.Node, kind)
+	}
+	frame := dag.Label{Heading: dag.Named(task.ID, task.Name) + " " + task.Kind.String(), Tooltip: task.Site}
+	switch r := r.(type) {
+	case *Execution:
+		heading(dag.HostWork, "execution")
+		if task.Kind == taskgraph.Kernel {
+			f.Role = dag.DeviceWork
+		}
+		f.Cluster = frame
+		r.describe(&f.Label)
+	case *Push:
+		heading(dag.Outgoing, "push")
+		f.Add("%s, transfer %v", named(r.Buffer), r.Transfer)
+		for _, target := range r.Targets {
+			f.Add("%v to %v", target.Region, target.Node)
+		}
+	case *AwaitPush:
+		heading(dag.Incoming, "await-push")
+		f.Add("%s, transfer %v", named(r.Buffer), r.Transfer)
+		f.Add("%v", r.Region)
+	case *Reduction:
+		heading(dag.HostWork, "reduction")
+		f.Add("%v into %s %v", r.Transfer.Reduction, named(r.Buffer), r.Buffer.Shape.Box())
+		if !r.HasPartial {
+			f.Add("no local contribution")
+		}
+	case *Fence:
+		heading(dag.Bookkeeping, "fence")
+		f.Cluster = frame
+		for _, a := range task.Accesses {
+			f.Add("%v %s %v", a.Mode, named(a.Buffer), a.Region)
+		}
+		describeEffects(&f.Label, task)
+	case *Horizon:
+		heading(dag.HorizonMark, "horizon")
+		f.Cluster = frame
+		describeFinished(&f.Label, r.Finished)
+	case *Epoch:
+		heading(dag.EpochMark, task.Action.String()+" epoch")
+		f.Cluster = frame
+		describeFinished(&f.Label, r.Finished)
+	}
+	return f
+}
+
+func (e *Execution) describe(l *dag.Label) {
+	l.Add("chunk %v", e.Chunk)
+	if e.Task.Kind == taskgraph.Collective {
+		l.Add("in %v", e.Task.Group)
+	}
+	for i := range e.Task.Reductions {
+		reduction, mode := &e.Task.Reductions[i], taskgraph.DiscardWrite
+		if e.Includes(reduction) {
+			mode = taskgraph.ReadWrite
+		}
+		l.Add("reduction %v: %v %s %v", reduction.ID, mode, named(reduction.Buffer), reduction.Buffer.Shape.Box())
+	}
+	for i, a := range e.Task.Accesses {
+		if !e.Regions[i].Empty() {
+			l.Add("%v %s %v", a.Mode, named(a.Buffer), e.Regions[i])
+		}
+	}
+	describeEffects(l, e.Task)
+}
+
+func describeEffects(l *dag.Label, task *taskgraph.Record) {
+	for _, object := range task.Effects {
+		l.Add("affect %v", object.ID)
+	}
+}
+
+func describeFinished(l *dag.Label, finished []taskgraph.ReductionID) {
+	if len(finished) > 0 {
+		l.Add("finished %s", dag.List(finished))
+	}
+}

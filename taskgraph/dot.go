@@ -1,0 +1,58 @@
+package taskgraph
+
+import "github.com/celer/celer/internal/dag"
+
+// DOT draws tasks as a Graphviz digraph. They may be any part of a graph: edges from tasks that are not
+// among them are left out.
+func DOT(title string, records []*Record) string {
+	d := dag.NewDrawing(title)
+	for _, r := range records {
+		d.Add(r.ID.String(), r.figure())
+	}
+	for _, r := range records {
+		for _, e := range r.Edges {
+			d.Connect(e.From.String(), r.ID.String(), dag.Strongest(e.Reasons))
+		}
+	}
+	return d.String()
+}
+
+func (r *Record) figure() dag.Figure {
+	f := dag.Figure{Role: dag.HostWork, Label: dag.Label{Heading: dag.Named(r.ID, r.Name), Tooltip: r.Site}}
+	switch r.Kind {
+	case Kernel:
+		f.Role = dag.DeviceWork
+		f.Add("%v over %v", r.Kind, r.Range)
+	case Host:
+		f.Add("%v over %v", r.Kind, r.Range)
+	case Master:
+		f.Add("%v", r.Kind)
+	case Collective:
+		f.Add("%v in %v", r.Kind, r.Group)
+	case Fence:
+		f.Role = dag.Bookkeeping
+		f.Add("%v", r.Kind)
+	case Horizon:
+		f.Role = dag.HorizonMark
+		f.Add("%v", r.Kind)
+	case Epoch:
+		f.Role = dag.EpochMark
+		f.Add("%v %v", r.Action, r.Kind)
+	}
+	for _, reduction := range r.Reductions {
+		mode, b := DiscardWrite, reduction.Buffer
+		if reduction.IncludesCurrent {
+			mode = ReadWrite
+		}
+		f.Add("reduction %v: %v %s %v", reduction.ID, mode, dag.Named(b.ID, b.Name), b.Shape.Box())
+	}
+	for _, a := range r.Accesses {
+		if !a.Region.Empty() {
+			f.Add("%v %s %v", a.Mode, dag.Named(a.Buffer.ID, a.Buffer.Name), a.Region)
+		}
+	}
+	for _, object := range r.Effects {
+		f.Add("affect %v", object.ID)
+	}
+	return f
+}
