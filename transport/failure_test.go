@@ -30,9 +30,13 @@ func TestAnAbortEndsEverythingOnEveryNode(t *testing.T) {
 			t.Errorf("the aborting node's Close gave %v, and its handler %d failures", err, len(own.failures))
 		}
 		for i, tr := range job[:culprit] {
-			errs := []error{tr.Close(t.Context()), next(t, send(tr, culprit, 2, dense(large))), tr.Group(9).Barrier(t.Context())}
+			var errs []error
 			for _, c := range waits[i] {
-				if errs = append(errs, next(t, c)); len(c) > 0 {
+				errs = append(errs, next(t, c))
+			}
+			errs = append(errs, next(t, send(tr, culprit, 2, dense(large))), tr.Group(9).Barrier(t.Context()), tr.Close(t.Context()))
+			for _, c := range waits[i] {
+				if len(c) > 0 {
 					t.Errorf("node %d was told twice", i)
 				}
 			}
@@ -55,10 +59,10 @@ func TestAnAbortAmidLargePayloadsFreesTheirMemory(t *testing.T) {
 		must(t, next(t, receive(job[1], 0, 1, dense(make([]byte, 2<<20)))))
 		job[1].Abort(errors.New("enough"))
 		// The race detector sees any later use.
-		next(t, received)
+		_ = next(t, received) // nil if the payload won the race
 		clear(dst)
 		mustMention(t, job[0].Close(t.Context()), "node 1 failed: enough")
-		next(t, sent)
+		_ = next(t, sent)
 		clear(src)
 	})
 }

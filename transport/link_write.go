@@ -11,6 +11,8 @@ const (
 	packedPiece = 256 << 10
 	// maxSpare is the largest write buffer that a link keeps for reuse.
 	maxSpare = 2 * eagerWindow
+	// shortQueue is the length up to which a queue is shifted in place, so that it keeps its memory.
+	shortQueue = 8
 )
 
 // A transfer is a send or a receive that is under way.
@@ -149,11 +151,10 @@ func (l *link) writeLoop() {
 // nextPiece takes the transfer whose turn it is, and adds the header of its next piece. l.mu is held.
 func (l *link) nextPiece() outgoing {
 	o := l.bulk[0]
-	l.bulk[0] = outgoing{}
-	if len(l.bulk) == 1 {
-		l.bulk = l.bulk[:0] // keeps the room
+	if len(l.bulk) <= shortQueue {
+		l.bulk = slices.Delete(l.bulk, 0, 1)
 	} else {
-		l.bulk = l.bulk[1:]
+		l.bulk[0], l.bulk = outgoing{}, l.bulk[1:]
 	}
 	if o.Layout.Run >= longRun {
 		o.header.Size = min(len(o.runAt(o.pos)), wire.MaxPiece)

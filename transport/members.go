@@ -146,6 +146,9 @@ func (m *members) NotifyJoin(member *memberlist.Node) {
 		return
 	}
 	m.addresses[id] = netip.AddrPortFrom(ip.Unmap(), binary.BigEndian.Uint16(member.Meta))
+	if id != m.node.id {
+		m.greeter.cfg.Logger.Debug("member joined", "member", int(id), "address", m.addresses[id].String())
+	}
 	if len(m.addresses) == m.node.size {
 		close(m.complete)
 	}

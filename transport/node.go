@@ -148,7 +148,7 @@ func (n *node) SendPilots(to ids.Node, pilots []Pilot) {
 	}
 	l, err := n.dataLink(to)
 	if err != nil {
-		n.fail(err)
+		_ = n.fail(err) // the handler is told
 		return
 	}
 	l.sendPilots(pilots)

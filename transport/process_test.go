@@ -1,0 +1,115 @@
+package transport
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// childVariable makes the test binary a node of a job. It reads its Config from standard input, prints
+// a line when it has joined, and leaves when its input ends.
+const childVariable = "TRANSPORT_TEST_CHILD"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(childVariable) == "" {
+		os.Exit(m.Run())
+	}
+	if err := runChild(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func runChild() error {
+	var cfg Config
+	if err := json.NewDecoder(os.Stdin).Decode(&cfg); err != nil {
+		return err
+	}
+	tr, err := Join(context.Background(), cfg)
+	if err != nil {
+		return err
+	}
+	fmt.Println("joined")
+	if _, err := io.Copy(io.Discard, os.Stdin); err != nil {
+		return err
+	}
+	return tr.Close(context.Background())
+}
+
+type child struct {
+	*exec.Cmd
+	input  io.WriteCloser
+	output *bufio.Reader
+}
+
+func startChild(t *testing.T, cfg Config) child {
+	self, err := os.Executable()
+	must(t, err)
+	cmd := exec.CommandContext(t.Context(), self)
+	cmd.Env, cmd.Stderr = append(os.Environ(), childVariable+"=1"), os.Stderr
+	input, inErr := cmd.StdinPipe()
+	output, outErr := cmd.StdoutPipe()
+	must(t, inErr, outErr, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() })
+	must(t, json.NewEncoder(input).Encode(cfg))
+	return child{cmd, input, bufio.NewReader(output)}
+}
+
+// joinWithChild starts a job of which one node, not in the result, is a process of its own.
+func joinWithChild(t *testing.T, nodes int, id NodeID, liveness time.Duration) ([]Transport, child) {
+	cfgs := configs(t, nodes)
+	for i := range cfgs {
+		cfgs[i].Liveness = liveness
+	}
+	c := startChild(t, cfgs[id])
+	job := joinAll(t, append(cfgs[:id], cfgs[id+1:]...))
+	_, err := c.output.ReadString('\n')
+	must(t, err)
+	return job, c
+}
+
+func TestAKilledNodeIsNamedByAllWithoutAnyTimeOut(t *testing.T) {
+	t.Parallel()
+	for _, victim := range []NodeID{1, 6} { // one with children in the tree, and a leaf
+		job, c := joinWithChild(t, 7, victim, time.Hour)
+		pending := send(job[2], victim, 0, dense(make([]byte, 1<<20)))
+		must(t, c.Process.Kill())
+		for _, tr := range job {
+			mustBeLost(t, next(t, record(tr).failures), victim)
+			mustBeLost(t, tr.Close(t.Context()), victim)
+		}
+		mustBeLost(t, next(t, pending), victim)
+	}
+}
+
+func TestANodeKilledWhileTheJobAssemblesIsNamed(t *testing.T) {
+	t.Parallel()
+	cfgs := configs(t, 4)
+	lines := logTo(&cfgs[0])
+	c, zero, one := startChild(t, cfgs[2]), startJoin(t, cfgs[0]), startJoin(t, cfgs[1])
+	for range 2 {
+		lines.await(t, "member joined")
+	}
+	must(t, c.Process.Kill())
+	mustBeLost(t, next(t, zero).err, 2)
+	mustBeLost(t, next(t, one).err, 2)
+}
+
+func TestASilentNodeIsNamedByAll(t *testing.T) {
+	t.Parallel()
+	job, c := joinWithChild(t, 4, 2, 3*time.Second)
+	must(t, c.Process.Signal(syscall.SIGSTOP))
+	pending := receive(job[1], 2, 0, dense(make([]byte, 1)))
+	for _, err := range onAll(job, func(tr Transport) error { return tr.Close(t.Context()) }) {
+		mustBeLost(t, err, 2)
+		mustMention(t, err, "liveness time-out of 3s")
+	}
+	mustBeLost(t, next(t, pending), 2)
+}
