@@ -19,8 +19,10 @@ type (
 	// TransferID names a transfer on both of its ends, by the consuming Task, the Buffer and, if
 	// partial results move, their Reduction.
 	TransferID = ids.Transfer
-	// Vertex is a command's ID and its Edges, each of which has a From and Reasons.
+	// Vertex is a command's ID and its Edges.
 	Vertex = dag.Vertex[ID]
+	// Edge leads to a command From a predecessor, for some Reasons.
+	Edge = dag.Edge[ID]
 )
 
 // A Record is a command: one of the pointer types of this package that embed a [Header].

@@ -25,8 +25,10 @@ type (
 	// GroupID names a group of collective tasks; 0 is the default group.
 	GroupID = ids.Group
 
-	// Vertex is a task's ID and its Edges, each of which has a From and Reasons.
+	// Vertex is a task's ID and its Edges.
 	Vertex = dag.Vertex[ID]
+	// Edge leads to a task From a predecessor, for some Reasons.
+	Edge = dag.Edge[ID]
 	// Reasons is a set of reasons for an edge, in any of the three graphs.
 	Reasons = dag.Reasons
 )
@@ -109,6 +111,9 @@ type Buffer struct {
 
 	state *bufferState
 }
+
+// Box returns the box of all elements.
+func (b *Buffer) Box() grid.Box { return b.Shape.Box() }
 
 // Initialized reports whether the buffer starts with contents from the program.
 func (b *Buffer) Initialized() bool { return b.Initial != ids.Allocation{} }
