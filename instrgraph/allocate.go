@@ -1,6 +1,7 @@
 package instrgraph
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/celer/celer/cmdgraph"
@@ -18,7 +19,8 @@ type need struct {
 	box    grid.Box
 }
 
-// manyAllocations is the count, for one buffer in one memory, that draws a warning.
+// manyAllocations is how often one buffer grows in one memory before that draws a warning. Boxes that are
+// allocated together count once, as no look-ahead would make them fewer.
 const manyAllocations = 10
 
 func (b *buffer) bytes(box grid.Box) int { return box.Area() * b.desc.ElemSize }
@@ -30,9 +32,7 @@ func (g *Generator) needsOf(p *plan) []need {
 	case *cmdgraph.Execution:
 		g.needExecution(c, p.pieces)
 	case *cmdgraph.Push:
-		for i := range c.Targets {
-			g.needParts(g.buffer(c.Buffer), c.Targets[i].Region)
-		}
+		g.needPush(c)
 	case *cmdgraph.AwaitPush:
 		g.needParts(g.buffer(c.Buffer), c.Region)
 	case *cmdgraph.Reduction:
@@ -77,16 +77,14 @@ func (g *Generator) needExecution(e *cmdgraph.Execution, pieces []piece) {
 // allocate makes room for all that the command being compiled needs, with the receives that wait for it.
 func (g *Generator) allocate(p *plan) error {
 	g.needsOf(p)
-	if _, pushing := g.command.(*cmdgraph.Push); !pushing {
-		for desc := range g.task().Buffers {
-			if b := g.buffers[desc.ID]; b != nil && b.incoming != nil {
-				g.needParts(b, b.incoming.Region)
-			}
+	for desc := range g.task().Buffers {
+		if b := g.buffers[desc.ID]; b != nil && b.incoming != nil {
+			g.needParts(b, b.incoming.Region)
 		}
 	}
 	for i := range g.needs {
 		n := &g.needs[i]
-		if n.buffer.in[n.memory].holder(n.box) != nil {
+		if !n.buffer.in[n.memory].lacks(n.box) {
 			continue
 		}
 		var boxes []grid.Box
@@ -105,10 +103,7 @@ func (g *Generator) allocate(p *plan) error {
 // doomed returns what the command being compiled replaces without reading it.
 func (g *Generator) doomed(b *buffer, pieces []piece) grid.Region {
 	var consumed, produced grid.Region
-	switch c := g.command.(type) {
-	case *cmdgraph.Push:
-		return grid.Region{}
-	case *cmdgraph.Execution:
+	if c, ok := g.command.(*cmdgraph.Execution); ok {
 		for i := range pieces {
 			reads, writes := pieces[i].touches(c.Task, b.desc)
 			consumed, produced = consumed.Union(reads), produced.Union(writes)
@@ -132,26 +127,55 @@ type growth struct {
 
 // growthFor merges wanted boxes with the allocations that they overlap.
 func (r *residence) growthFor(wanted ...[]grid.Box) (gr growth) {
-	var merged []grid.Box
+	var (
+		merged []grid.Box
+		hull   grid.Box // of merged; it spares a run of ever further boxes the search
+	)
 	for _, a := range r.allocations {
-		merged = append(merged, a.box)
+		merged, hull = append(merged, a.box), hull.Hull(a.box)
 	}
 	for _, boxes := range wanted {
 		for _, box := range boxes {
-			merged = regions.Absorb(merged, box)
+			if hull.Overlaps(box) {
+				merged = regions.Absorb(merged, box)
+			} else {
+				merged = append(merged, box)
+			}
+			hull = hull.Hull(box)
 		}
 	}
-	for _, box := range merged {
-		if r.holder(box) == nil {
-			gr.boxes = regions.Fuse(gr.boxes, box)
-		}
-	}
+	gr.boxes = fuse(slices.DeleteFunc(merged, func(box grid.Box) bool { return !r.lacks(box) }))
 	for _, a := range r.allocations {
 		if slices.ContainsFunc(gr.boxes, a.box.Overlaps) {
 			gr.replaced = append(gr.replaced, a)
 		}
 	}
 	return gr
+}
+
+// fuse unites disjoint boxes wherever two form a box. Where there is a choice it takes the faster axis,
+// which keeps rows whole.
+func fuse(boxes []grid.Box) []grid.Box {
+	for axis := grid.MaxDims - 1; axis >= 0 && len(boxes) > 1; axis-- {
+		across := func(a, b grid.Box) int {
+			a, b = a.With(axis, 0, 1), b.With(axis, 0, 1)
+			aMin, aMax, bMin, bMax := a.Min(), a.Max(), b.Min(), b.Max()
+			return cmp.Or(slices.Compare(aMin[:], bMin[:]), slices.Compare(aMax[:], bMax[:]))
+		}
+		slices.SortFunc(boxes, func(a, b grid.Box) int { return cmp.Or(across(a, b), cmp.Compare(a.Min()[axis], b.Min()[axis])) })
+		fused := boxes[:1]
+		for _, box := range boxes[1:] {
+			if last := &fused[len(fused)-1]; last.Max()[axis] == box.Min()[axis] && across(*last, box) == 0 {
+				*last = last.Hull(box)
+			} else {
+				fused = append(fused, box)
+			}
+		}
+		if len(fused) < len(boxes) {
+			boxes, axis = fused, grid.MaxDims
+		}
+	}
+	return boxes
 }
 
 // cost returns the bytes that a growth allocates and frees.
@@ -168,9 +192,9 @@ func (gr *growth) cost(b *buffer) (allocated, freed int) {
 // grow allocates the wanted boxes, and what has been foreseen if there is room for it.
 func (g *Generator) grow(b *buffer, in MemoryID, wanted []grid.Box, doomed grid.Region) error {
 	r, m := &b.in[in], &g.memories[in]
-	gr := r.growthFor(r.foreseen, wanted)
+	gr := r.growthFor(r.foreseen.boxes, wanted)
 	if allocated, freed := gr.cost(b); m.fits(allocated - freed) {
-		r.foreseen = nil
+		r.foreseen = foresight{}
 	} else {
 		gr = r.growthFor(wanted)
 	}
@@ -196,10 +220,10 @@ func (g *Generator) grow(b *buffer, in MemoryID, wanted []grid.Box, doomed grid.
 			g.retire(b, old)
 		}
 		r.allocations = append(r.allocations, grown)
-		if r.made++; r.made == manyAllocations && g.config.Checks.Warn != nil {
-			g.config.Checks.Warn(g.task().Errorf("%w: %v has been allocated %d times on %s; waiting less often, or infinite look-ahead, lets one allocation serve",
-				ErrManyAllocations, b.desc, r.made, m.name))
-		}
+	}
+	if r.growths++; r.growths == manyAllocations && g.config.Checks.Warn != nil {
+		g.config.Checks.Warn(g.task().Errorf("%w: %v has been allocated %d times on %s; waiting less often, or infinite look-ahead, lets one allocation serve",
+			ErrManyAllocations, b.desc, r.growths, m.name))
 	}
 	return nil
 }
@@ -222,7 +246,7 @@ func (g *Generator) evict(b *buffer, from MemoryID, allocations []*allocation, d
 			unique = unique.Union(group.Region)
 		}
 		if missing := unique.Subtract(host.valid); !missing.Empty() {
-			if host.holder(missing.Bounds()) == nil {
+			if host.lacks(missing.Bounds()) {
 				if err := g.grow(b, HostMemory, []grid.Box{missing.Bounds()}, doomed); err != nil {
 					return err
 				}

@@ -1,13 +1,10 @@
 package instrgraph
 
 import (
-	"slices"
-
 	"github.com/celer/celer/cmdgraph"
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/dag"
 	"github.com/celer/celer/internal/regionmap"
-	"github.com/celer/celer/internal/regions"
 	"github.com/celer/celer/taskgraph"
 )
 
@@ -33,9 +30,9 @@ type producer struct {
 // A residence is a buffer's presence in one memory.
 type residence struct {
 	allocations []*allocation // disjoint
-	foreseen    []grid.Box    // disjoint; to be allocated along with the next box that is needed
+	foreseen    foresight
 	valid       grid.Region
-	made        int // how many allocations there have been
+	growths     int
 }
 
 type allocation struct {
@@ -56,14 +53,7 @@ func (r *residence) holder(box grid.Box) *allocation {
 	return nil
 }
 
-// foresee reports whether box is news.
-func (r *residence) foresee(box grid.Box) bool {
-	if r.holder(box) != nil || slices.ContainsFunc(r.foreseen, func(f grid.Box) bool { return f.Covers(box) }) {
-		return false
-	}
-	r.foreseen = regions.Absorb(r.foreseen, box)
-	return true
-}
+func (r *residence) lacks(box grid.Box) bool { return r.holder(box) == nil }
 
 func (g *Generator) buffer(desc *taskgraph.Buffer) *buffer {
 	b := g.buffers[desc.ID]

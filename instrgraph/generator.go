@@ -78,6 +78,8 @@ type Generator struct {
 	effects  dag.Chain[taskgraph.HostObjectID, ID]
 	groups   dag.Chain[taskgraph.GroupID, ID]
 	staging  stagingPool
+	planned  backlog
+	barrier  ID // the newest horizon or epoch
 
 	nextMessage MessageID
 	spentUser   []AllocationID // garbage for the next horizon or epoch
@@ -128,6 +130,7 @@ func (g *Generator) Plan(step cmdgraph.Step) (Plan, error) {
 			return Plan{}, err
 		}
 	}
+	g.planned.push(p)
 	return opaque.Seal(p), nil
 }
 
@@ -145,6 +148,7 @@ func (g *Generator) Foresee(sealed Plan) (allocating bool) {
 func (g *Generator) Compile(sealed Plan) (Batch, error) {
 	p := opaque.Open(sealed)
 	step := opaque.Open(p.step)
+	g.planned.pop()
 	clear(g.out.Instructions)
 	g.out = batch{g.out.Instructions[:0], g.out.Pilots[:0]}
 	g.command, g.bonus = step.Command, 0
@@ -168,20 +172,21 @@ func (g *Generator) compileCommand(p *plan) error {
 	switch c := g.command.(type) {
 	case *cmdgraph.Horizon:
 		g.trimStaging()
-		g.emitAs(&Horizon{Garbage: g.takeGarbage(c.Finished)}, g.graph.AddHorizon())
+		g.barrier = g.emitAs(&Horizon{Garbage: g.takeGarbage(c.Finished)}, g.graph.AddHorizon())
 		return nil
 	case *cmdgraph.Epoch:
 		if c.Task.Action == taskgraph.Shutdown {
 			g.freeStaging(func(*stagingArea) bool { return true })
 		}
 		g.trimStaging()
-		g.emitAs(&Epoch{Garbage: g.takeGarbage(c.Finished), Action: c.Task.Action}, g.graph.AddEpoch())
+		g.barrier = g.emitAs(&Epoch{Garbage: g.takeGarbage(c.Finished), Action: c.Task.Action}, g.graph.AddEpoch())
 		return nil
 	case *cmdgraph.AwaitPush:
 		g.buffer(c.Buffer).incoming = c
 		return nil
 	case *cmdgraph.Push:
 		g.bonus = pushPriority
+		return g.compilePush(c)
 	}
 
 	if err := g.allocate(p); err != nil {
@@ -190,8 +195,6 @@ func (g *Generator) compileCommand(p *plan) error {
 	switch c := g.command.(type) {
 	case *cmdgraph.Execution:
 		return g.compileExecution(c, p.pieces)
-	case *cmdgraph.Push:
-		return g.compilePush(c)
 	case *cmdgraph.Reduction:
 		return g.compileGlobalReduction(c)
 	default:

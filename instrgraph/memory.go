@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/celer/celer/internal/dag"
+	"github.com/celer/celer/taskgraph"
 )
 
 // A memory keeps the books of one address space.
@@ -24,6 +25,7 @@ type memory struct {
 type pendingFree struct {
 	instr ID
 	bytes int
+	task  *taskgraph.Record // for which it was made, if any
 }
 
 func (m *memory) fits(bytes int) bool { return m.capacity == 0 || m.live+bytes <= m.capacity }
@@ -44,7 +46,11 @@ func (g *Generator) alloc(in MemoryID, a *Alloc) error {
 	}
 	if !m.fits(lingering + a.Bytes) {
 		for _, f := range m.freeing {
-			g.graph.Depend(f.instr, dag.Lifetime)
+			// Host memory freed for this very task may wait for a send, and that for a peer whose receive
+			// waits in the same way. Going over the capacity for a moment is the lesser evil.
+			if in != HostMemory || f.task != g.task() {
+				g.graph.Depend(f.instr, dag.Lifetime)
+			}
 		}
 	}
 	g.graph.Depend(g.graph.Anchor(), dag.Anchor)
@@ -60,7 +66,7 @@ func (g *Generator) free(f *Free) {
 	m := &g.memories[f.Allocation.Memory]
 	m.live -= f.Bytes
 	if id := g.emit(f); m.capacity != 0 {
-		m.freeing = append(m.freeing, pendingFree{id, f.Bytes})
+		m.freeing = append(m.freeing, pendingFree{id, f.Bytes, f.Task()})
 	}
 }
 

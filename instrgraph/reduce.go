@@ -27,9 +27,13 @@ type gather struct {
 	inputs    []ID
 }
 
-// reducesOnHost reports whether a node's result needs more than one kernel's output.
+// reducesOnHost reports whether a node's result is made in host memory, rather than being one kernel's
+// output or the old contents.
 func reducesOnHost(e *cmdgraph.Execution, r *taskgraph.Reduction, pieces []piece) bool {
-	return len(pieces) != 1 || e.Includes(r)
+	if len(pieces) == 0 {
+		return !r.IncludesCurrent
+	}
+	return len(pieces) > 1 || e.Includes(r)
 }
 
 func (g *Generator) allocSlots(b *buffer, in MemoryID, slots int) (*Alloc, error) {

@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// cacheLine aligns staging slots, so that concurrent copies do not share a line.
-	cacheLine = 64
+	// cacheLine aligns and pads staging slots, so that concurrent copies do not share a line. Lines are this
+	// long on Apple's processors, and x86 fetches its shorter ones in pairs.
+	cacheLine = 128
 	// Drivers move runs shorter than shortRun bytes across the bus one by one, so up to maxLinearized
 	// bytes of them are packed on the device first.
 	shortRun      = 64
@@ -51,14 +52,36 @@ type drop struct {
 	packed *slot // on the target device, if the region is delinearized there
 }
 
+// parcelsOf cuts the routes so that each element leaves its source once, however many allocations need it.
+func parcelsOf(routes []route) (parcels []parcel) {
+	for _, r := range routes {
+		for i, n := 0, len(parcels); i < n && !r.region.Empty(); i++ {
+			p := &parcels[i]
+			if p.from != r.from || !p.region.Overlaps(r.region) {
+				continue
+			}
+			shared := p.region.Intersect(r.region)
+			if rest := p.region.Subtract(shared); !rest.Empty() {
+				parcels = append(parcels, parcel{from: p.from, region: rest, drops: slices.Clone(p.drops)})
+				p = &parcels[i]
+			}
+			p.region, p.drops, r.region = shared, append(p.drops, drop{to: r.to}), r.region.Subtract(shared)
+		}
+		if !r.region.Empty() {
+			parcels = append(parcels, parcel{from: r.from, region: r.region, drops: []drop{{to: r.to}}})
+		}
+	}
+	return parcels
+}
+
 // stage carries out copies through host memory.
 func (g *Generator) stage(b *buffer, routes []route) error {
 	align := max(cacheLine, b.desc.ElemAlign)
 	sizes := make([]int, len(g.memories))
 	reserve := func(in MemoryID, r grid.Region) *slot {
-		offset := (sizes[in] + align - 1) / align * align
-		sizes[in] = offset + r.Area()*b.desc.ElemSize
-		return &slot{in, offset}
+		s := &slot{in, sizes[in]}
+		sizes[in] += (r.Area()*b.desc.ElemSize + align - 1) / align * align
+		return s
 	}
 	reserveIfShort := func(a *allocation, r grid.Region) *slot {
 		if !hasShortRuns(a, r, b.desc.ElemSize) {
@@ -66,14 +89,13 @@ func (g *Generator) stage(b *buffer, routes []route) error {
 		}
 		return reserve(a.id.Memory, r)
 	}
-	var parcels []parcel
-	for _, r := range routes {
-		i := slices.IndexFunc(parcels, func(p parcel) bool { return p.from == r.from && p.region.Equal(r.region) })
-		if i < 0 {
-			i = len(parcels)
-			parcels = append(parcels, parcel{from: r.from, region: r.region, packed: reserveIfShort(r.from, r.region), staged: *reserve(HostMemory, r.region)})
+	parcels := parcelsOf(routes)
+	for i := range parcels {
+		p := &parcels[i]
+		p.packed, p.staged = reserveIfShort(p.from, p.region), *reserve(HostMemory, p.region)
+		for j := range p.drops {
+			p.drops[j].packed = reserveIfShort(p.drops[j].to, p.region)
 		}
-		parcels[i].drops = append(parcels[i].drops, drop{r.to, reserveIfShort(r.to, r.region)})
 	}
 
 	areas := make([]*stagingArea, len(sizes))

@@ -1,6 +1,8 @@
 package instrgraph
 
 import (
+	"slices"
+
 	"github.com/celer/celer/cmdgraph"
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/dag"
@@ -8,40 +10,62 @@ import (
 	"github.com/celer/celer/internal/regions"
 )
 
-// compilePush emits, per target, one send for each producing instruction and box.
+// compilePush serves one target after another, so that what several need is copied to the host once, and
+// in no more pieces than it takes.
 func (g *Generator) compilePush(push *cmdgraph.Push) error {
 	b := g.buffer(push.Buffer)
-	g.wants = g.wants[:0]
-	for i := range push.Targets {
-		g.wants = append(g.wants, want{HostMemory, push.Targets[i].Region})
-	}
-	if err := g.makeCoherent(b, g.wants); err != nil {
-		return err
-	}
-	var scratch [4]regionmap.Group[producer]
-	for i := range push.Targets {
+	var scratch [8]grid.Box
+	for i := len(push.Targets) - 1; i >= 0; i-- {
 		target := &push.Targets[i]
-		switch {
-		case target.Region.Empty():
+		if target.Region.Empty() {
 			g.pilot(push, target.Node, grid.Box{})
-		case push.Transfer.Reduction != 0:
-			g.send(b, push, target.Node, target.Region.Bounds()) // a gather takes one pilot per peer
-		default:
-			for _, group := range b.byProducer(scratch[:0], target.Region, g.graph.Anchor()) {
-				for box := range group.Region.Boxes {
-					g.sendCapped(b, push, target.Node, box)
-				}
+			continue
+		}
+		// A partial result has one producer, so a gather gets its one pilot per peer.
+		boxes := b.appendPayloads(scratch[:0], target.Region, g.graph.Anchor())
+		if slices.ContainsFunc(boxes, b.in[HostMemory].lacks) {
+			if err := g.grow(b, HostMemory, boxes, grid.Region{}); err != nil {
+				return err
 			}
+		}
+		g.wants = append(g.wants[:0], want{HostMemory, target.Region})
+		if err := g.makeCoherent(b, g.wants); err != nil {
+			return err
+		}
+		for _, box := range boxes {
+			g.sendCapped(b, push, target.Node, box)
 		}
 	}
 	return nil
+}
+
+// appendPayloads cuts a present region by producing instruction, so that each box can leave as soon as it
+// exists. Producers older than the anchor count as one, whatever their memories.
+func (b *buffer) appendPayloads(boxes []grid.Box, r grid.Region, anchor ID) []grid.Box {
+	var scratch [4]regionmap.Group[producer]
+	groups, old := b.producers.AppendGroups(scratch[:0], r), grid.Region{}
+	for i := range groups {
+		if groups[i].Value.instr <= anchor {
+			old = old.Union(groups[i].Region)
+		} else {
+			boxes = appendBoxes(boxes, groups[i].Region)
+		}
+	}
+	return appendBoxes(boxes, old)
+}
+
+func appendBoxes(boxes []grid.Box, r grid.Region) []grid.Box {
+	for box := range r.Boxes {
+		boxes = append(boxes, box)
+	}
+	return boxes
 }
 
 // sendCapped cuts a box by the buffer's shape, which both ends know. Where an axis of the buffer is
 // longer than the cap, so may a stride be, and the slower axes go one index at a time.
 func (g *Generator) sendCapped(b *buffer, push *cmdgraph.Push, to cmdgraph.NodeID, box grid.Box) {
 	limit := g.config.MaxSendExtent
-	if limit == 0 {
+	if limit == 0 || push.Transfer.Reduction != 0 {
 		g.send(b, push, to, box)
 		return
 	}

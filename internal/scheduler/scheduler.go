@@ -3,6 +3,8 @@
 package scheduler
 
 import (
+	"cmp"
+
 	"github.com/celer/celer/cmdgraph"
 	"github.com/celer/celer/instrgraph"
 	"github.com/celer/celer/internal/opaque"
@@ -20,9 +22,8 @@ const (
 )
 
 const (
-	quietHorizons = 2
-	// maxHeld bounds the steps that Auto holds, for programs that never stop allocating.
-	maxHeld = 4096
+	quietHorizons  = 2
+	defaultMaxHeld = 4096
 )
 
 // Config sets up a [Scheduler].
@@ -30,6 +31,8 @@ type Config struct {
 	Commands     cmdgraph.Config
 	Instructions instrgraph.Config
 	Lookahead    Lookahead
+	// MaxHeld bounds the steps that Auto holds, for programs that never stop allocating; 4096 by default.
+	MaxHeld int
 	// Emit, if set, receives each step's instructions and pilots. The slices are only lent.
 	Emit func([]instrgraph.Record, []instrgraph.Pilot)
 }
@@ -39,10 +42,11 @@ type Scheduler struct {
 	Commands     *cmdgraph.Generator
 	Instructions *instrgraph.Generator
 
-	emit  func([]instrgraph.Record, []instrgraph.Pilot)
-	mode  Lookahead
-	held  []instrgraph.Plan
-	quiet int // horizons since the last command that needed new memory
+	emit    func([]instrgraph.Record, []instrgraph.Pilot)
+	mode    Lookahead
+	maxHeld int
+	held    []instrgraph.Plan
+	quiet   int // horizons since the last command that needed new memory
 }
 
 // New returns a scheduler with empty graphs.
@@ -50,7 +54,7 @@ func New(config Config) *Scheduler {
 	config.Instructions.Nodes = max(config.Commands.Nodes, 1)
 	return &Scheduler{
 		Commands: cmdgraph.New(config.Commands), Instructions: instrgraph.New(config.Instructions),
-		emit: config.Emit, mode: config.Lookahead,
+		emit: config.Emit, mode: config.Lookahead, maxHeld: cmp.Or(config.MaxHeld, defaultMaxHeld),
 	}
 }
 
@@ -76,7 +80,7 @@ func (s *Scheduler) Submit(steps []taskgraph.Step) error {
 			}
 		}
 	}
-	if s.mode == Auto && len(s.held) >= maxHeld {
+	if s.mode == Auto && len(s.held) >= s.maxHeld {
 		return s.Flush()
 	}
 	return nil
