@@ -1,7 +1,8 @@
 package grid
 
 // An Axis says which indices of one buffer axis a chunk touches. Pass one per buffer axis to [Axes].
-// Indices outside the buffer are dropped, unless the axis is clamped or wrapped.
+// Indices outside the buffer are dropped, unless the axis is clamped or wrapped. Amounts beyond 2^60
+// count as 2^60, so math.MaxInt can stand for "no end".
 type Axis struct {
 	// All fields are ints, so that equal axes have equal bytes.
 	kind   axisKind
@@ -33,11 +34,12 @@ const far = 1 << 60
 
 func bounded(x int) int { return min(max(x, -far), far) }
 
+// boundedProduct stops at twice far, from where no shift leads back into a buffer.
 func boundedProduct(a, b int) int {
-	if p := float64(a) * float64(b); p > far || p < -far {
-		return int(min(max(p, -far), far))
+	if p := float64(a) * float64(b); p > 3*far || p < -3*far {
+		return int(min(max(p, -2*far), 2*far))
 	}
-	return a * b
+	return min(max(a*b, -2*far), 2*far)
 }
 
 // Whole touches every index.
@@ -137,6 +139,9 @@ const maxPeriods = 4
 // appendPreimage appends intervals of items such that any chunk that touches target meets one.
 func (a *Axis) appendPreimage(items []interval, target interval, taskRange *Box, length int) []interval {
 	all := interval{taskRange.min[a.from], taskRange.max[a.from]}
+	if a.saturates(all.lo) || a.saturates(all.hi-1) {
+		return append(items, all)
+	}
 	switch a.edge {
 	case clip:
 	case clamp:
@@ -189,6 +194,15 @@ func (a *Axis) slabOf(index int, taskRange *Box, length int) int {
 		}
 	}
 	return lo
+}
+
+// saturates reports whether an item's first index is too far out to be worked back from.
+func (a *Axis) saturates(item int) bool {
+	if a.kind != chunkAxis || a.scale == 1 {
+		return false
+	}
+	index := boundedProduct(a.scale, item)
+	return max(index, -index) >= 2*far
 }
 
 func (a *Axis) followsChunk() bool { return a.kind == chunkAxis || a.kind == evenAxis }

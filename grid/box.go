@@ -87,7 +87,12 @@ func (b Box) Shape() Shape {
 // Empty reports whether the box has no points.
 func (b Box) Empty() bool { return b.min[0] == b.max[0] }
 
-// Area returns the number of points.
+// vast reports whether the box's area may overflow, as it does where math.MaxInt stands for "no end".
+func (b *Box) vast() bool {
+	return float64(uint(b.Len(0)))*float64(uint(b.Len(1)))*float64(uint(b.Len(2))) > far
+}
+
+// Area returns the number of points, which must fit an int.
 func (b Box) Area() int {
 	return (b.max[0] - b.min[0]) * (b.max[1] - b.min[1]) * (b.max[2] - b.min[2])
 }

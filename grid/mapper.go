@@ -12,8 +12,8 @@ import (
 // Every mapper but [Func] is plain data: it compares with ==, and a node can solve it for the peers
 // that it exchanges data with instead of trying it on every node's chunk.
 type Mapper struct {
-	packed string // the bytes of a []term, whose results are united
-	fn     *func(Chunk) Region
+	packed string              // the bytes of a []term, whose results are united
+	fn     *func(Chunk) Region // adds to them; its result is not yet clipped
 }
 
 // A Chunk is what a mapper is asked about.
@@ -44,6 +44,7 @@ const (
 	negativeAxis flaw = iota + 1
 	negativeExtent
 	badGranularity
+	nilFunc
 )
 
 // pack takes ownership of terms.
@@ -69,6 +70,10 @@ func (m Mapper) Fits(task, buffer int) error {
 			return errors.New("the mapper's neighbourhood has a negative extent")
 		case t.flaw == badGranularity:
 			return errors.New("the mapper's granularity is not positive")
+		case t.flaw == nilFunc:
+			return errors.New("the mapper's function is nil")
+		case t.axes[0].kind == evenAxis && buffer == 0:
+			return errors.New("the mapper splits axis 0, but the buffer is 0-D")
 		case t.bufferDims != anyDims && t.bufferDims != buffer:
 			return fmt.Errorf("the mapper is for a %d-D buffer, but the buffer is %d-D", t.bufferDims, buffer)
 		case t.taskDims == bufferDims && task != buffer:
@@ -82,14 +87,19 @@ func (m Mapper) Fits(task, buffer int) error {
 	return nil
 }
 
-// Apply returns the elements that a chunk touches. The mapper must fit the task and the buffer.
+// Apply returns the elements that a chunk touches. The mapper must fit the task and the buffer. If a [Func]
+// maps the whole range to a region of the wrong dimensionality, that is returned, for the task to refuse.
 func (m Mapper) Apply(c Chunk) Region {
 	extent := c.Buffer.Box()
 	if c.Box.Empty() || extent.Empty() {
 		return Region{}
 	}
 	if m.fn != nil {
-		return (*m.fn)(c).Intersect(extent.Region())
+		touched := (*m.fn)(c)
+		if c.Box == c.Range && misfits(touched, c.Buffer) {
+			return touched
+		}
+		return touched.Intersect(extent.Region()).Union(Mapper{packed: m.packed}.Apply(c))
 	}
 	var scratch [scratchBoxes / 2]Box
 	boxes := scratch[:0]
@@ -102,6 +112,8 @@ func (m Mapper) Apply(c Chunk) Region {
 	}
 	return normalize(boxes)
 }
+
+func misfits(r Region, buffer Shape) bool { return !r.Empty() && r.bounds.dims != buffer.dims }
 
 func (t *term) appendImage(boxes []Box, c *Chunk, extent *Box) []Box {
 	start := len(boxes)
@@ -124,7 +136,7 @@ func (t *term) appendImage(boxes []Box, c *Chunk, extent *Box) []Box {
 // AppendSources inverts the mapper. It appends boxes of items such that every chunk of the task's
 // range that touches an element of target overlaps one of them. For a [Func] that is the whole range.
 func (m Mapper) AppendSources(items []Box, target, taskRange Box, buffer Shape) []Box {
-	if target.Empty() || taskRange.Empty() {
+	if target = target.Intersect(buffer.Box()); target.Empty() || taskRange.Empty() {
 		return items
 	}
 	if m.fn != nil {

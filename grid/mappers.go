@@ -23,11 +23,15 @@ func Fixed(box Box) Mapper {
 	if box.Empty() {
 		return Mapper{}
 	}
+	return pack(fixed(box))
+}
+
+func fixed(box Box) term {
 	t := term{taskDims: anyDims, bufferDims: box.dims}
 	for axis := range t.axes {
 		t.axes[axis] = Between(box.Span(axis))
 	}
-	return pack(t)
+	return t
 }
 
 // Slice touches the chunk, widened to the whole buffer along one axis.
@@ -117,39 +121,70 @@ func Axes(axes ...Axis) Mapper {
 // Func touches what f returns. It must be monotonic: a chunk's region covers those of its parts. It is
 // called during the submission, on the whole range and on every node's chunk, so its cost grows with
 // the job. Prefer the other mappers.
-func Func(f func(Chunk) Region) Mapper { return Mapper{fn: &f} }
+func Func(f func(Chunk) Region) Mapper {
+	if f == nil {
+		return pack(term{flaw: nilFunc})
+	}
+	return Mapper{fn: &f}
+}
 
 // Union touches what any of the mappers does.
 func Union(mappers ...Mapper) Mapper {
-	var terms []term
+	var (
+		terms []term
+		funcs []func(Chunk) Region
+	)
 	for _, m := range mappers {
-		terms = append(terms, m.terms()...)
+		if terms = append(terms, m.terms()...); m.fn != nil {
+			funcs = append(funcs, *m.fn)
+		}
 	}
 	union := pack(terms...)
-	// With a func among them, the terms remain only for Fits.
-	if slices.ContainsFunc(mappers, func(m Mapper) bool { return m.fn != nil }) {
-		mappers := slices.Clone(mappers)
-		union.fn = Func(func(c Chunk) (touched Region) {
-			for _, m := range mappers {
-				touched = touched.Union(m.Apply(c))
+	if len(funcs) > 0 {
+		union.fn = new(func(c Chunk) (touched Region) {
+			for _, f := range funcs {
+				r := f(c)
+				if misfits(r, c.Buffer) {
+					return r
+				}
+				touched = touched.Union(r)
 			}
 			return touched
-		}).fn
+		})
 	}
 	return union
 }
 
 // Wrapped returns m with every index taken modulo the buffer's length, as on a torus:
-// Star(1, 1).Wrapped() is the periodic five-point stencil. A [Func] is returned unchanged.
+// Star(1, 1).Wrapped() is the periodic five-point stencil.
 func (m Mapper) Wrapped() Mapper {
-	if m.fn != nil {
-		return m
-	}
 	terms := slices.Clone(m.terms())
 	for i := range terms {
-		for axis := range terms[i].axes {
-			terms[i].axes[axis].edge = wrap
-		}
+		terms[i].wrap()
 	}
-	return pack(terms...)
+	wrapped := pack(terms...)
+	if m.fn != nil {
+		wrapped.fn = new(func(c Chunk) Region { return wrapRegion((*m.fn)(c), &c) })
+	}
+	return wrapped
+}
+
+func (t *term) wrap() {
+	for axis := range t.axes {
+		t.axes[axis].edge = wrap
+	}
+}
+
+func wrapRegion(r Region, c *Chunk) Region {
+	if misfits(r, c.Buffer) {
+		return r
+	}
+	var boxes []Box
+	extent := c.Buffer.Box()
+	for box := range r.Boxes {
+		t := fixed(box)
+		t.wrap()
+		boxes = t.appendImage(boxes, c, &extent)
+	}
+	return normalize(boxes)
 }

@@ -8,17 +8,21 @@ import (
 // normalize returns the union of boxes in canonical form. It reorders boxes and does not keep them.
 func normalize(boxes []Box) Region {
 	var bounds Box
-	n, largest := 0, 0
+	n := 0
 	for i := range boxes {
 		if !boxes[i].Empty() {
 			bounds = bounds.Hull(boxes[i])
-			largest = max(largest, boxes[i].Area())
 			boxes[n] = boxes[i]
 			n++
 		}
 	}
-	if largest == bounds.Area() {
-		return Region{bounds: bounds}
+	if n == 0 {
+		return Region{}
+	}
+	for i := range n {
+		if boxes[i].encloses(&bounds) {
+			return Region{bounds: bounds}
+		}
 	}
 	var scratch [scratchBoxes]Box
 	canonical := sweep(scratch[:0], boxes[:n], 0, min(bounds.dims, MaxDims)-1)

@@ -100,6 +100,8 @@ func (r Region) Covers(o Region) bool {
 		return false
 	case r.boxes == nil:
 		return true
+	case o.bounds.vast():
+		return o.Subtract(r).Empty()
 	}
 	for i := range o.Len() {
 		box := o.box(i)

@@ -65,13 +65,16 @@ var roleStyles = [...]struct{ shape, style, fill string }{
 }
 
 // A Stroke is how one edge looks.
-type Stroke struct{ color, style, dir string }
+type Stroke struct {
+	color              string
+	dashed, undirected bool
+}
 
 var (
 	// Feeds leads from a push to an await-push on another node.
-	Feeds = Stroke{"deeppink", "dashed", ""}
+	Feeds = Stroke{color: "deeppink", dashed: true}
 	// Announces joins a pilot and its send.
-	Announces = Stroke{"gray40", "dashed", "none"}
+	Announces = Stroke{color: "gray40", dashed: true, undirected: true}
 )
 
 // reasonColors is indexed like reasonNames.
@@ -149,11 +152,11 @@ func (d *Drawing) Connect(from, to string, s Stroke) {
 		return
 	}
 	edge := d.graph.Edge(tail, head).Attr("color", s.color)
-	if s.style != "" {
-		edge.Attr("style", s.style)
+	if s.dashed {
+		edge.Dashed()
 	}
-	if s.dir != "" {
-		edge.Attr("dir", s.dir)
+	if s.undirected {
+		edge.Attr("dir", "none")
 	}
 }
 

@@ -46,9 +46,8 @@ func (l Label) html() dot.HTML {
 	return dot.HTML(b.String())
 }
 
-// Graphviz decodes a tooltip's entities, expands its backslashes twice, and copies into an SVG whatever
-// then still looks like an entity.
-var tooltipEscapes = strings.NewReplacer("&", "&amp;amp;", `"`, `\"`, `\`, `\\\\`)
+// Graphviz decodes a tooltip's entities, and expands its backslashes twice.
+var tooltipEscapes = strings.NewReplacer("&", "&amp;", `"`, `\"`, `\`, `\\\\`)
 
 // tooltip keeps the end of a long text, where a path has its file and line.
 func tooltip(text string) dot.Literal {
