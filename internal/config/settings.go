@@ -81,6 +81,13 @@ const (
 	LookaheadInfinite
 )
 
+func (l Lookahead) String() string {
+	if names := [...]string{"auto", "none", "infinite"}; 0 <= l && int(l) < len(names) {
+		return names[l]
+	}
+	return fmt.Sprint(int(l))
+}
+
 // A Secret is bytes that printing and logging do not reveal.
 type Secret []byte
 

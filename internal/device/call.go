@@ -10,8 +10,6 @@ import (
 
 // A Call is one invocation of Go code, on a part of a launch whose blocks are all [Addressable]. If
 // the kernel has work groups, the part is one group.
-//
-// The runtime's Chunk is defined as this struct, so Box must stay its only exported field.
 type Call struct {
 	// Box holds the items to process.
 	Box grid.Box

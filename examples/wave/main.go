@@ -1,0 +1,94 @@
+// Wave simulates ripples on a pond, on any number of nodes and devices:
+//
+//	celer run -n 4 ./examples/wave --size 1024 --steps 1000 --png out.png
+package main
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/runtime"
+)
+
+type field = runtime.Buffer[float32]
+
+func main() {
+	runtime.Main(func(q *runtime.Queue) error {
+		f, err := parseFlags(q)
+		if f == nil {
+			return err
+		}
+		return wave(q, f)
+	})
+}
+
+func wave(q *runtime.Queue, f *flags) error {
+	cur, err := initial(q, f)
+	if err != nil {
+		return err
+	}
+	prev := cur.Clone()
+
+	// The clock starts after the first steps, which load, allocate and compile.
+	warmUp, start := min(2, f.steps/2), time.Now()
+	progress := newProgress(q, f.steps)
+	for i := range f.steps {
+		if i == warmUp && i > 0 {
+			if err := q.Barrier(); err != nil {
+				return err
+			}
+			start = time.Now()
+		}
+		q.Submit(step(prev, cur, 0.0625, f.split))
+		prev, cur = cur, prev
+		progress()
+	}
+	if err := q.Barrier(); err != nil {
+		return err
+	}
+	perStep := time.Since(start) / time.Duration(max(f.steps-warmUp, 1))
+
+	if f.out != "" {
+		if err := cur.Save(f.out); err != nil {
+			return err
+		}
+	}
+	if f.png != "" {
+		q.Submit(draw(cur, f.png))
+	}
+	if err := q.Wait(); err != nil {
+		return err
+	}
+	if q.Node() == 0 {
+		rate := float64(cur.Shape().Area()*min(f.steps, 1)) / perStep.Seconds()
+		fmt.Printf("%d steps of %v: %.4g ms per step, %.4g Mcells/s\n", f.steps, cur.Shape(), perStep.Seconds()*1e3, rate/1e6)
+	}
+	return nil
+}
+
+// initial loads the pond, or drops a stone into a still one.
+func initial(q *runtime.Queue, f *flags) (*field, error) {
+	if f.in != "" {
+		pond, err := runtime.Load[float32](q, f.in, f.split)
+		if err == nil && pond.Shape().Dims() != 2 {
+			err = fmt.Errorf("%s: the array has %d dimensions, but a pond has 2", f.in, pond.Shape().Dims())
+		}
+		return pond, err
+	}
+	pond := runtime.NewBuffer[float32](q, grid.Size(f.size, f.size)).Named("pond")
+	dst, size := pond.DiscardWrite(grid.OneToOne()), float64(f.size)
+	q.Submit(runtime.HostTask{
+		Name: "pulse", Range: pond.Box(), Args: []runtime.Arg{dst}, Hints: []runtime.Hint{f.split},
+		Go: func(ch *runtime.Chunk) error {
+			water := dst.View(ch)
+			for p := range ch.Box.Points {
+				r := 32 * math.Hypot(float64(p[0])/size-0.25, float64(p[1])/size-0.25)
+				water.Set(float32(1/(1+r*r*r*r)), p[0], p[1])
+			}
+			return nil
+		},
+	})
+	return pond, nil
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/runtime"
+)
+
+// step overwrites prev with the field one step after cur. Each chunk reads its own cells of cur and the
+// four neighbours of each; from that alone celer knows which cells to move between nodes and devices.
+func step(prev, cur *field, c float32, split runtime.Hint) runtime.Kernel {
+	dst, src, k := prev.ReadWrite(grid.OneToOne()), cur.Read(grid.Star(1, 1)), runtime.Scalar(c)
+	h, w := cur.Shape().Len(0), cur.Shape().Len(1)
+	return runtime.Kernel{
+		Name:  "step",
+		Range: cur.Box(),
+		Args:  []runtime.Arg{dst, src, k},
+		Hints: []runtime.Hint{split},
+		Go: func(ch *runtime.Chunk) {
+			next, u, c := dst.View(ch), src.View(ch), k.Value(ch)
+			y0, y1 := ch.Box.Span(0)
+			x0, x1 := ch.Box.Span(1)
+			for y := y0; y < y1; y++ {
+				up, down := u.Row(max(y-1, 0), x0, x1), u.Row(min(y+1, h-1), x0, x1)
+				before, after := u.At(y, max(x0-1, 0)), u.At(y, min(x1, w-1))
+				stepRow(next.Row(y, x0, x1), u.Row(y, x0, x1), up, down, before, after, c)
+			}
+		},
+		OpenCL: `
+CELER_KERNEL(next, u, c) {
+	const long y = CELER_ID(0), x = CELER_ID(1), h = CELER_LEN(u, 0), w = CELER_LEN(u, 1);
+	const float mid = CELER_AT(u, y, x);
+	const float around = CELER_AT(u, max(y - 1, 0L), x) + CELER_AT(u, min(y + 1, h - 1), x) +
+		CELER_AT(u, y, max(x - 1, 0L)) + CELER_AT(u, y, min(x + 1, w - 1));
+	CELER_AT(next, y, x) = 2 * mid - CELER_AT(next, y, x) + c * (around - 4 * mid);
+}`,
+	}
+}
+
+// stepRow updates one row, given the cells just before and after it. The conversions keep Go from fusing
+// a multiply and an add, which some processors would do and others not.
+func stepRow(next, row, up, down []float32, before, after, c float32) {
+	left := before
+	for x, mid := range row {
+		right := after
+		if x+1 < len(row) {
+			right = row[x+1]
+		}
+		around := up[x] + down[x] + left + right
+		next[x] = float32(2*mid) - next[x] + float32(c*(around-float32(4*mid)))
+		left = mid
+	}
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/celer/celer/runtime"
+)
+
+type flags struct {
+	in, out, png string
+	size, steps  int
+	split        runtime.Hint
+}
+
+// parseFlags returns nil if there is nothing to run.
+func parseFlags(q *runtime.Queue) (*flags, error) {
+	var f flags
+	set := flag.NewFlagSet("wave", flag.ContinueOnError)
+	set.StringVar(&f.in, "in", "", "start from the 2-D field in this .npy `file`, not from a pulse")
+	set.IntVar(&f.size, "size", 512, "side of the grid, without --in")
+	set.IntVar(&f.steps, "steps", 1000, "number of steps")
+	set.StringVar(&f.out, "out", "", "save the last field to this .npy `file`")
+	set.StringVar(&f.png, "png", "", "draw the last field to this `file`")
+	split := set.String("split", "1d", "split the grid into slabs (1d) or tiles (2d)")
+	set.SetOutput(io.Discard)
+
+	switch err := set.Parse(os.Args[1:]); {
+	case errors.Is(err, flag.ErrHelp):
+		if q.Node() == 0 {
+			set.SetOutput(os.Stdout)
+			set.Usage()
+		}
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case set.NArg() > 0:
+		return nil, fmt.Errorf("unexpected argument %q; see --help", set.Arg(0))
+	case f.size < 1:
+		return nil, fmt.Errorf("--size must be at least 1, not %d", f.size)
+	case f.steps < 0:
+		return nil, fmt.Errorf("--steps must be at least 0, not %d", f.steps)
+	case *split == "2d":
+		f.split = runtime.Split2D()
+	case *split != "1d":
+		return nil, fmt.Errorf("--split must be 1d or 2d, not %q", *split)
+	}
+	return &f, nil
+}
+
+// newProgress returns a function to call after each step. It draws a bar if node 0 has a terminal.
+func newProgress(q *runtime.Queue, steps int) func() {
+	if q.Node() != 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return func() {}
+	}
+	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	return func() {
+		if q.Err() == nil {
+			_ = bar.Add(1) // a broken terminal is no reason to stop
+		}
+	}
+}

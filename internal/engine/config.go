@@ -1,0 +1,79 @@
+// Package engine wires one node together: task generator, scheduler, executor, devices and transport.
+// It is what runtime, tensor and testutil share in private.
+//
+// The generators run on the goroutine that submits, so a mistake is reported at once and a task reaches
+// the executor without a hand-over between threads.
+package engine
+
+import (
+	"io"
+	"os"
+
+	"github.com/celer/celer/cmdgraph"
+	"github.com/celer/celer/instrgraph"
+	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/launch/link"
+	"github.com/celer/celer/taskgraph"
+	"github.com/celer/celer/transport"
+)
+
+// Config says how to start a node. Options change it.
+type Config struct {
+	// Environ is where the settings come from: the process's environment unless changed. Overrides win.
+	Environ   []string
+	Overrides map[string]string
+	// Log receives the log lines: standard error unless changed.
+	Log io.Writer
+
+	// Transport and Devices, if set, are used instead of those that the settings describe. The engine
+	// closes them.
+	Transport transport.Transport
+	Devices   []device.Device
+	// Dry, if set, makes the graphs of one node of an imagined job and runs nothing. Epochs complete at
+	// once, and so do fences, with zeros.
+	Dry *Dry
+	// Checks, if set, replaces the live runtime's policies. Without a Warn of its own it logs.
+	Checks *taskgraph.Checks
+
+	// Graphs, if set, turns recording on and receives the node's graphs when it closes, also after a failure.
+	Graphs func(Graphs)
+	// Attached, if set, receives the link to the launcher and must close it. Otherwise the engine does.
+	Attached func(*link.Link)
+}
+
+// Dry describes the node of a dry run.
+type Dry struct {
+	Node    cmdgraph.NodeID
+	Nodes   int
+	Devices []instrgraph.Device
+	Reaches func(a, b instrgraph.DeviceID) bool
+}
+
+// Graphs are one node's records.
+type Graphs struct {
+	Tasks        []*taskgraph.Record
+	Commands     []cmdgraph.Record
+	Instructions []instrgraph.Record
+	Pilots       []instrgraph.Pilot
+}
+
+// An Option changes how a node starts. The zero Option changes nothing.
+type Option struct{ apply func(*Config) }
+
+// Configure returns an option for runtime.Run with which this module's packages reach the engine.
+func Configure(apply func(*Config)) Option { return Option{apply} }
+
+// Override returns an option that sets a CELER_ variable.
+func Override(name, value string) Option {
+	return Configure(func(c *Config) { c.Overrides[name] = value })
+}
+
+func configure(options []Option) *Config {
+	c := &Config{Environ: os.Environ(), Overrides: map[string]string{}, Log: os.Stderr}
+	for _, option := range options {
+		if option.apply != nil {
+			option.apply(c)
+		}
+	}
+	return c
+}

@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+
+	"github.com/celer/celer/cmdgraph"
+	"github.com/celer/celer/instrgraph"
+	"github.com/celer/celer/internal/config"
+	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/cpu"
+	"github.com/celer/celer/internal/device/discover"
+	"github.com/celer/celer/internal/executor"
+	"github.com/celer/celer/internal/launch/link"
+	"github.com/celer/celer/internal/scheduler"
+	"github.com/celer/celer/taskgraph"
+	"github.com/celer/celer/transport"
+)
+
+// checkPieces is how many pieces check mode makes of a kernel, at least: enough for an inner one, and
+// for a 2-D split to cut both axes.
+const checkPieces = 4
+
+// Open starts a node and joins its job. The job fails when ctx ends. The caller must call Close.
+func Open(ctx context.Context, options ...Option) (*Engine, error) {
+	c := configure(options)
+	e := &Engine{config: c, transport: c.Transport, devices: c.Devices, warned: map[error]int{}}
+	e.ctx, e.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { e.Fail(context.Cause(ctx)) })
+	e.cleanups = append(e.cleanups, func() { stop() })
+	if ctx.Err() != nil {
+		e.Fail(context.Cause(ctx))
+	}
+	if err := e.open(); err != nil {
+		e.Fail(err)
+		return nil, e.Close()
+	}
+	return e, nil
+}
+
+func (e *Engine) open() error {
+	settings, warnings, err := config.Load(e.config.Environ, e.config.Overrides)
+	e.settings, e.node, e.nodes = settings, cmdgraph.NodeID(settings.Rank), settings.Size
+	if dry := e.config.Dry; dry != nil {
+		e.node, e.nodes = dry.Node, max(dry.Nodes, 1)
+	} else if e.transport != nil {
+		e.node, e.nodes = e.transport.Node(), e.transport.Nodes()
+	}
+	e.log = config.NewLogger(e.config.Log, settings.LogLevel, e.node)
+	for _, warning := range warnings {
+		if settings.LocalRank == 0 {
+			e.log.Warn(warning)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if e.config.Dry == nil {
+		if err := e.connect(); err != nil {
+			return err
+		}
+	}
+	if settings.GraphDir != "" {
+		if err := os.MkdirAll(settings.GraphDir, 0o777); err != nil {
+			return fmt.Errorf("%s: %w", config.EnvGraphDir, err)
+		}
+	}
+	e.startGenerators()
+	return e.change(func() error { return nil }) // lowers the init epoch
+}
+
+// connect finds the launcher, the devices and the peers, and starts the executor.
+func (e *Engine) connect() (err error) {
+	s := &e.settings
+	if e.transport == nil {
+		if e.link, err = link.Attach(s, e.Fail); err != nil {
+			return err
+		}
+		if e.config.Attached != nil {
+			e.config.Attached(e.link)
+		} else {
+			e.cleanups = append(e.cleanups, e.link.Close)
+		}
+	}
+	share := discover.Share{Rank: s.LocalRank, Size: s.LocalSize}
+	if e.devices == nil {
+		request, err := discover.Parse(s.Devices)
+		if err != nil {
+			return err
+		}
+		if e.devices, err = discover.Open(request, share, e.log); err != nil {
+			return err
+		}
+	}
+	if !slices.ContainsFunc(e.devices, func(d device.Device) bool { return d.Info().Kind == device.CPU }) {
+		e.fallsBack = true
+		e.devices = append(slices.Clip(e.devices), cpu.New(cpu.Options{Workers: discover.Workers(share)}))
+	}
+	if e.transport == nil {
+		e.transport, err = transport.Join(e.ctx, transport.Config{
+			Node: e.node, Nodes: e.nodes, Key: s.Key, Join: s.Join, Bind: s.Bind, Listener: e.link.Listener(),
+			Build: buildID(), JoinTimeout: s.JoinTimeout, Liveness: s.Liveness, Logger: e.log,
+		})
+		if err != nil {
+			return err
+		}
+	}
+	// Fail may be called from within the transport, and must not wait for it.
+	context.AfterFunc(e.ctx, e.abort)
+	e.executor = executor.New(e.ctx, executor.Config{
+		Devices: e.devices, Transport: e.transport, Check: s.Check, Fail: e.Fail, Idle: e.meter.executorIdle,
+	})
+	return nil
+}
+
+// buildID tells programs apart by their modules, versions and build settings.
+func buildID() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(info.String()))
+	return hex.EncodeToString(sum[:8])
+}
+
+func (e *Engine) startGenerators() {
+	s, record := &e.settings, e.settings.GraphDir != "" || e.config.Graphs != nil
+	checks := taskgraph.Checks{UninitializedRead: taskgraph.Ignore, Oversubscription: taskgraph.Warn}
+	if s.Check {
+		checks.UninitializedRead = taskgraph.Warn
+	}
+	if e.config.Checks != nil {
+		checks = *e.config.Checks
+	}
+	if checks.Warn == nil {
+		checks.Warn = e.warn
+	}
+	e.tasks = taskgraph.New(taskgraph.Config{
+		Nodes: e.nodes, HorizonStep: s.HorizonStep, HorizonBreadth: s.HorizonMaxParallelism, Checks: checks, Record: record,
+	})
+
+	checks.UninitializedRead = taskgraph.Ignore // the task graph has said all there is to say
+	c := scheduler.Config{
+		Commands:     cmdgraph.Config{Node: e.node, Nodes: e.nodes, Checks: checks, Record: record},
+		Instructions: instrgraph.Config{TrimStaging: s.Optimize, Checks: checks, Record: record},
+		Lookahead:    lookaheads[s.Lookahead],
+	}
+	if s.Check {
+		c.Instructions.MinPieces = checkPieces
+	}
+	if dry := e.config.Dry; dry != nil {
+		c.Instructions.Devices, c.Instructions.Reaches = dry.Devices, dry.Reaches
+	} else {
+		c.Instructions.Devices, c.Emit = e.describeDevices(), e.executor.Submit
+		c.Instructions.Reaches = func(a, b instrgraph.DeviceID) bool {
+			return e.devices[a].Reaches(e.devices[b]) && e.devices[b].Reaches(e.devices[a])
+		}
+	}
+	e.scheduler = scheduler.New(c)
+	if e.executor != nil {
+		go e.watch()
+	}
+}
+
+var (
+	lookaheads = [...]scheduler.Lookahead{
+		config.LookaheadAuto: scheduler.Auto, config.LookaheadNone: scheduler.None, config.LookaheadInfinite: scheduler.Infinite,
+	}
+	codeOf = map[device.Kind]taskgraph.Code{device.CPU: taskgraph.GoCode, device.OpenCL: taskgraph.OpenCLCode}
+)
+
+func (e *Engine) describeDevices() []instrgraph.Device {
+	described := make([]instrgraph.Device, len(e.devices))
+	for d, dev := range e.devices {
+		info := dev.Info()
+		described[d] = instrgraph.Device{Name: info.Name, Runs: codeOf[info.Kind], SharesHost: info.SharesHost, Capacity: info.Capacity}
+	}
+	e.preferred = described[0].Runs
+	if e.fallsBack {
+		// The host's copies of device data are mostly untouched pages, which its capacity does not limit.
+		described[len(described)-1].Capacity = 0
+	}
+	return described
+}

@@ -1,0 +1,258 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/config"
+	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/executor"
+	"github.com/celer/celer/taskgraph"
+)
+
+var (
+	errHostFallback = errors.New("it has only Go code, so it and others like it run on the host")
+	errDryFence     = errors.New("a dry run computes nothing, so fences give zeros")
+)
+
+// change runs f on the generators, unless the job has ended, and lowers and starts what it added. An
+// error from f fails the job.
+func (e *Engine) change(f func() error) error {
+	if err := e.Err(); err != nil {
+		return err
+	}
+	holding, err := e.lower(f)
+	if err != nil {
+		e.Fail(err)
+		return e.Err()
+	}
+	if e.executor != nil && !holding {
+		e.executor.Throttle()
+	}
+	return nil
+}
+
+func (e *Engine) lower(f func() error) (holding bool, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := e.Err(); err != nil {
+		return false, err
+	}
+	e.changes++
+	e.meter.schedulerBusy(true)
+	if err := f(); err != nil {
+		return false, err
+	}
+	if err := e.scheduler.Submit(e.tasks.Take()); err != nil {
+		return false, err
+	}
+	if e.executor != nil {
+		e.executor.Start()
+	}
+	holding = e.scheduler.Holding()
+	e.meter.schedulerBusy(holding)
+	return holding, nil
+}
+
+func (e *Engine) addWork(task *taskgraph.Record, work *executor.Work) {
+	work.Task = task.ID
+	switch {
+	case e.executor != nil:
+		e.executor.AddWork(work)
+	case work.Notify != nil:
+		work.Notify()
+	case work.Release != nil:
+		work.Release()
+	}
+}
+
+func (e *Engine) addResource(resource executor.Resource) {
+	if e.executor != nil {
+		e.executor.AddResource(resource)
+	}
+}
+
+// Submit adds a kernel or host task. Its work's parameters are, by kind and in order, the spec's accesses
+// and reductions. The work's Release is called also if the task is refused.
+func (e *Engine) Submit(spec *taskgraph.Spec, work *executor.Work) {
+	accepted := false
+	_ = e.change(func() error { // the error sticks
+		task, err := e.tasks.Submit(*spec)
+		if err != nil {
+			return err
+		}
+		if e.fallsBack && task.Kind == taskgraph.Kernel && task.Code&e.preferred == 0 && e.warned[errHostFallback] == 0 {
+			e.warn(task.Errorf("%w", errHostFallback))
+		}
+		kernel, reductions := &work.Kernel, task.Reductions
+		kernel.Name, kernel.Range, kernel.Group, kernel.Granule = task.Name, task.Range, task.WorkGroup, task.Granularity
+		for i := range kernel.Params {
+			if param := &kernel.Params[i]; param.Kind == device.ReductionParam {
+				e.addResource(executor.Resource{Reduction: reductions[0].ID, Operator: param.Operator})
+				reductions = reductions[1:]
+			}
+		}
+		e.addWork(task, work)
+		accepted = true
+		return nil
+	})
+	if !accepted && work.Release != nil {
+		work.Release()
+	}
+}
+
+// NewBuffer creates a buffer. If it is initialised, initial holds its contents, which are copied unless
+// they are borrowed. After an error it returns a description that no queue accepts.
+func (e *Engine) NewBuffer(spec taskgraph.BufferSpec, initial []byte, borrowed bool, site string) *taskgraph.Buffer {
+	buffer := &taskgraph.Buffer{Shape: spec.Shape}
+	_ = e.change(func() error { // the error sticks
+		made, err := e.tasks.NewBuffer(spec)
+		if err == nil && spec.Initialized {
+			err = e.supply(made, initial, borrowed)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: new buffer: %w", site, err)
+		}
+		buffer = made
+		return nil
+	})
+	return buffer
+}
+
+func (e *Engine) supply(b *taskgraph.Buffer, initial []byte, borrowed bool) error {
+	if len(initial) != b.Shape.Area()*b.ElemSize {
+		return fmt.Errorf("the shape %v has %d elements, but the data has %d", b.Shape, b.Shape.Area(), len(initial)/b.ElemSize)
+	}
+	resource := executor.Resource{Allocation: b.Initial, Bytes: initial}
+	if !borrowed && e.executor != nil {
+		var err error
+		if resource.Bytes, err = e.executor.Pool().Alloc(len(initial)); err != nil {
+			return err
+		}
+		resource.Pooled = true
+		copy(resource.Bytes, initial)
+	}
+	e.addResource(resource)
+	return nil
+}
+
+// do makes a change that cannot fail by itself.
+func (e *Engine) do(f func()) {
+	_ = e.change(func() error { // the error sticks
+		f()
+		return nil
+	})
+}
+
+// Rename names a buffer for the tasks to come.
+func (e *Engine) Rename(b *taskgraph.Buffer, name string) { e.do(func() { e.tasks.Rename(b, name) }) }
+
+// ReleaseBuffer frees a buffer after its last use.
+func (e *Engine) ReleaseBuffer(b *taskgraph.Buffer) { e.do(func() { e.tasks.ReleaseBuffer(b) }) }
+
+// NewHostObject creates a host object, which is owned if it has a destructor.
+func (e *Engine) NewHostObject(destroy func() error) *taskgraph.HostObject {
+	object := &taskgraph.HostObject{}
+	e.do(func() {
+		if object = e.tasks.NewHostObject(destroy != nil); destroy != nil {
+			e.addResource(executor.Resource{Object: object.ID, Destroy: destroy})
+		}
+	})
+	return object
+}
+
+// ReleaseHostObject ends a host object's life after its last use.
+func (e *Engine) ReleaseHostObject(object *taskgraph.HostObject) {
+	e.do(func() { e.tasks.ReleaseHostObject(object) })
+}
+
+// NewGroup returns a collective group that no task has used.
+func (e *Engine) NewGroup() (group taskgraph.GroupID) {
+	e.do(func() {
+		e.lastGroup++
+		group = e.lastGroup
+	})
+	return group
+}
+
+// FenceBuffer has a box of a buffer copied to the bytes that snapshot returns, and then calls notify.
+func (e *Engine) FenceBuffer(b *taskgraph.Buffer, box grid.Box, site string, snapshot func() ([]byte, error), notify func()) {
+	_ = e.change(func() error { // the error sticks
+		task, err := e.tasks.FenceBuffer(b, box, site)
+		if err != nil {
+			return err
+		}
+		bytes, err := snapshot()
+		if err != nil {
+			return task.Errorf("%w", err)
+		}
+		if !box.Empty() {
+			e.addResource(executor.Resource{Allocation: task.Snapshot, Bytes: bytes})
+		}
+		if e.executor == nil && e.warned[errDryFence] == 0 {
+			e.warn(task.Errorf("%w", errDryFence))
+		}
+		e.addWork(task, &executor.Work{Notify: notify})
+		return nil
+	})
+}
+
+// FenceHostObject calls notify when it is the fence's turn with the object.
+func (e *Engine) FenceHostObject(object *taskgraph.HostObject, site string, notify func()) {
+	_ = e.change(func() error { // the error sticks
+		task, err := e.tasks.FenceHostObject(object, site)
+		if err == nil {
+			e.addWork(task, &executor.Work{Notify: notify})
+		}
+		return err
+	})
+}
+
+// Epoch adds an epoch and waits for it.
+func (e *Engine) Epoch(action taskgraph.Action) error {
+	reached := make(chan struct{})
+	if err := e.change(func() error {
+		task, err := e.tasks.Epoch(action)
+		if err == nil {
+			e.addWork(task, &executor.Work{Notify: func() { close(reached) }})
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	return e.Await(reached)
+}
+
+// Await waits until done is closed, and returns nil, or until the job ends, and returns why.
+func (e *Engine) Await(done <-chan struct{}) error {
+	select {
+	case <-done:
+	case <-e.ctx.Done():
+	}
+	err := e.Err()
+	if errors.Is(err, ErrClosed) {
+		select {
+		case <-done:
+			return nil
+		default:
+		}
+	}
+	return err
+}
+
+// Flush releases the commands that look-ahead holds.
+func (e *Engine) Flush() {
+	_ = e.change(func() error { return e.scheduler.Flush() }) // the error sticks
+}
+
+// SetLookahead flushes, and changes the mode.
+func (e *Engine) SetLookahead(mode config.Lookahead) {
+	_ = e.change(func() error { // the error sticks
+		if mode < 0 || int(mode) >= len(lookaheads) {
+			return fmt.Errorf("%d is not a look-ahead mode", mode)
+		}
+		e.settings.Lookahead = mode
+		return e.scheduler.SetLookahead(lookaheads[mode])
+	})
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/celer/celer/instrgraph"
+	"github.com/celer/celer/internal/config"
+	"github.com/celer/celer/taskgraph"
+)
+
+const (
+	// watchPeriod is the longest time between two looks at the job.
+	watchPeriod = time.Second
+	// listedInstructions is how many instructions a stall warning names.
+	listedInstructions = 16
+	// warningsPerKind keeps a mistake in a loop from flooding the log.
+	warningsPerKind = 10
+)
+
+var warningKinds = []error{
+	taskgraph.ErrUninitializedRead, taskgraph.ErrOversubscription, instrgraph.ErrManyAllocations, errHostFallback, errDryFence,
+}
+
+// warn logs a generator's warning. The caller holds e.mu.
+func (e *Engine) warn(err error) {
+	text := err.Error()
+	for _, kind := range warningKinds {
+		if !errors.Is(err, kind) {
+			continue
+		}
+		if e.warned[kind]++; e.warned[kind] > warningsPerKind {
+			return
+		} else if e.warned[kind] == warningsPerKind {
+			text += " (further warnings of this kind are left out)"
+		}
+	}
+	e.log.Warn(text)
+}
+
+// watch looks for a program that has stopped submitting, and for an executor that has stopped completing.
+func (e *Engine) watch() {
+	period := min(watchPeriod, max(e.settings.StallTime/4, time.Millisecond))
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	var (
+		changes        int
+		completed      int64
+		quiet, stalled time.Duration
+	)
+	for {
+		select {
+		case <-e.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if quiet += period; quiet >= watchPeriod {
+			changes, quiet = e.flushIfUnchanged(changes), 0
+		}
+		now, pending := e.executor.Progress()
+		if now != completed || !pending {
+			completed, stalled = now, 0
+			continue
+		}
+		if stalled += period; stalled >= e.settings.StallTime && stalled-period < e.settings.StallTime {
+			e.warnOfStall()
+		}
+	}
+}
+
+// flushIfUnchanged releases held commands if the program has submitted nothing since the given count of
+// changes, and returns the present count. It may be waiting, by means of its own, for one of them.
+func (e *Engine) flushIfUnchanged(before int) int {
+	e.mu.Lock()
+	changes, holding := e.changes, e.scheduler.Holding() && e.settings.Lookahead == config.LookaheadAuto
+	e.mu.Unlock()
+	if holding && changes == before {
+		if _, err := e.lower(e.scheduler.Flush); err != nil {
+			e.Fail(err)
+		}
+	}
+	return changes
+}
+
+func (e *Engine) warnOfStall() {
+	lines := e.executor.InFlight()
+	if more := len(lines) - listedInstructions; more > 0 {
+		lines = append(lines[:listedInstructions], fmt.Sprintf("and %d more", more))
+	}
+	e.log.Warn(fmt.Sprintf("no progress for %v; in flight: %s", e.settings.StallTime, strings.Join(lines, "; ")))
+}
+
+// A meter measures starvation: the time for which the executor is idle while the scheduler is busy or
+// holds commands.
+type meter struct {
+	mu                     sync.Mutex
+	executing, scheduling  bool
+	since                  time.Duration
+	activeTime, starvation time.Duration
+	// clock is monotonic; by default, the time since the first reading.
+	clock func() time.Duration
+}
+
+const (
+	leastActiveTime = 5 * time.Millisecond
+	starvedPercent  = 20
+)
+
+func (m *meter) executorIdle(idle bool)  { m.set(&m.executing, !idle) }
+func (m *meter) schedulerBusy(busy bool) { m.set(&m.scheduling, busy) }
+
+func (m *meter) set(flag *bool, value bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// While the executor works, what the scheduler does makes no difference.
+	if *flag != value && (!m.executing || flag == &m.executing) {
+		if m.clock == nil {
+			start := time.Now()
+			m.clock = func() time.Duration { return time.Since(start) }
+		}
+		now := m.clock()
+		if m.executing {
+			m.activeTime += now - m.since
+		} else if m.scheduling {
+			m.starvation += now - m.since
+		}
+		m.since = now
+	}
+	*flag = value
+}
+
+// starved returns the two times, and whether they are worth a warning.
+func (m *meter) starved() (starvation, active time.Duration, worrying bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.starvation, m.activeTime, m.activeTime > leastActiveTime && m.starvation*100 > m.activeTime*starvedPercent
+}
+
+func (e *Engine) warnOfStarvation() {
+	if starvation, active, worrying := e.meter.starved(); worrying {
+		e.log.Warn(fmt.Sprintf("the executor worked for %v and waited %v for tasks to be scheduled; make tasks larger, wait less often, or flush before a pause",
+			active.Round(time.Millisecond), starvation.Round(time.Millisecond)))
+	}
+}

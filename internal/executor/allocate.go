@@ -1,0 +1,63 @@
+package executor
+
+import (
+	"fmt"
+
+	"github.com/celer/celer/instrgraph"
+	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/diag"
+	"github.com/celer/celer/internal/ids"
+)
+
+// The allocator is the one queue of allocs and frees, which may block.
+type allocator struct {
+	device.Serial[*job]
+	live map[ids.Allocation]*instrgraph.Alloc // belongs to the queue's goroutine
+}
+
+func (e *Executor) runAllocation(j *job) {
+	if e.stopped() {
+		e.outstanding.Add(-1)
+		return
+	}
+	var err error
+	switch instr := j.instr.(type) {
+	case *instrgraph.Alloc:
+		j.block, err = e.allocate(instr)
+	case *instrgraph.Free:
+		delete(e.allocator.live, instr.Allocation)
+		if instr.Allocation.Memory == ids.HostMemory {
+			e.host.Free(j.block.(device.Host))
+		} else {
+			j.block.Free()
+		}
+	}
+	j.Done(err)
+}
+
+func (e *Executor) allocate(a *instrgraph.Alloc) (block device.Block, err error) {
+	memory := a.Allocation.Memory
+	if memory == ids.HostMemory {
+		var bytes []byte
+		bytes, err = e.host.Alloc(a.Bytes)
+		block = device.Host(bytes)
+	} else {
+		block, err = e.config.Devices[e.deviceOf[memory]].Alloc(a.Bytes)
+	}
+	if err == nil {
+		e.allocator.live[a.Allocation] = a
+		return block, nil
+	}
+
+	// The generator keeps within a device's capacity, but other processes may be using it too.
+	where, live := "the host", map[string]int{}
+	if memory != ids.HostMemory {
+		where = "device " + ids.Labelled(e.deviceOf[memory], e.config.Devices[e.deviceOf[memory]].Info().Name)
+	}
+	for id, other := range e.allocator.live {
+		if id.Memory == memory && other.Buffer != nil {
+			live[other.Buffer.String()] += other.Bytes
+		}
+	}
+	return nil, fmt.Errorf("%w on %s: %w; %s", instrgraph.ErrOutOfMemory, where, err, diag.LiveBuffers(live))
+}

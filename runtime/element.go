@@ -1,0 +1,50 @@
+package runtime
+
+import (
+	"fmt"
+	"reflect"
+	"unsafe"
+)
+
+// checkElement refuses a type whose values are not just their bytes.
+func checkElement(t reflect.Type) error {
+	if t.Size() == 0 {
+		return fmt.Errorf("the type %v has no size", t)
+	}
+	if inner := indirect(t); inner != nil {
+		return fmt.Errorf("the type %v cannot go to other devices and nodes, because a %v holds a pointer; use numbers, booleans, and arrays and structs of those", t, inner)
+	}
+	return nil
+}
+
+// indirect returns a type within t that points elsewhere, or nil.
+func indirect(t reflect.Type) reflect.Type {
+	switch kind := t.Kind(); {
+	case reflect.Bool <= kind && kind <= reflect.Complex128:
+		return nil
+	case kind == reflect.Array:
+		return indirect(t.Elem())
+	case kind == reflect.Struct:
+		for field := range t.Fields() {
+			if inner := indirect(field.Type); inner != nil {
+				return inner
+			}
+		}
+		return nil
+	default:
+		return t
+	}
+}
+
+func sizeOf[T any]() int {
+	var zero T
+	return int(unsafe.Sizeof(zero))
+}
+
+func asBytes[T any](elements []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(elements))), len(elements)*sizeOf[T]())
+}
+
+func fromBytes[T any](bytes []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/sizeOf[T]())
+}

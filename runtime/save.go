@@ -1,0 +1,133 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"reflect"
+	"sync"
+
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/npy"
+)
+
+// Save writes the buffer to a NumPy .npy file and waits for that. Each node writes its own part, so all
+// must see the file's directory. The file appears whole or not at all.
+//
+// If the file cannot be written, every node gets the error and the job goes on: the program may try
+// another path.
+func (b *Buffer[T]) Save(path string) error {
+	q, site := b.queue, b.queue.site()
+	s := &saving{queue: q, path: path, elem: reflect.TypeFor[T](), shape: b.Shape()}
+	defer s.discard()
+	object := NewHostObject(q, struct{}{}) // orders the three tasks
+	defer object.Release()
+	group, turn, src := q.groupForSaves(), object.Affect(), b.Read(grid.OneToOne())
+
+	q.submit(CollectiveTask{Name: "create file", Group: group, Args: []Arg{turn}, Go: s.create}, site)
+	q.submit(HostTask{Name: "save", Range: b.Box(), Args: []Arg{src, turn}, Hints: b.splitLikeLastWrite(), Go: func(ch *Chunk) error {
+		if piece := src.piece(ch); s.err == nil {
+			s.write(bytesOf(piece), piece.Allocated, ch.Box)
+		}
+		return nil
+	}}, site)
+	q.submit(CollectiveTask{Name: "commit file", Group: group, Args: []Arg{turn}, Go: s.commit}, site)
+	if _, err := object.fence(site).Get(); err != nil {
+		return err
+	}
+	return s.err
+}
+
+func (q *Queue) groupForSaves() Group {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.saveGroup == (Group{}) {
+		q.saveGroup = q.NewGroup()
+	}
+	return q.saveGroup
+}
+
+// saving is one node's state in a save.
+type saving struct {
+	queue *Queue
+	path  string
+	elem  reflect.Type
+	shape grid.Shape
+
+	draftName string
+	err       error
+
+	mu        sync.Mutex // after a failure of the job, discard runs beside the tasks
+	draft     *npy.Draft // on node 0
+	discarded bool
+}
+
+func (s *saving) create(_ *Chunk, comm *Communicator) error {
+	if s.queue.Node() == 0 {
+		s.withDraft(func() {
+			if s.draft, s.err = npy.Create(s.path, s.elem, s.shape); s.err == nil {
+				s.draftName = s.draft.Name()
+				s.queue.engine.RemoveAtExit(s.draftName)
+			}
+		})
+	}
+	name, err := comm.Broadcast(0, []byte(s.draftName))
+	if err != nil {
+		return err
+	}
+	s.draftName = string(name)
+	return s.agree(comm)
+}
+
+func (s *saving) write(data []byte, allocated, box grid.Box) {
+	s.err = npy.WriteBox(s.draftName, s.elem, s.shape, data, allocated, box)
+	if errors.Is(s.err, fs.ErrNotExist) {
+		s.err = fmt.Errorf("%s: node %d does not see the file that node 0 made; save to a directory that all nodes share", s.path, s.queue.Node())
+	} else if s.err != nil {
+		s.err = fmt.Errorf("saving %s: %w", s.path, s.err)
+	}
+}
+
+func (s *saving) commit(_ *Chunk, comm *Communicator) error {
+	if err := s.agree(comm); err != nil || s.err != nil {
+		return err
+	}
+	if s.queue.Node() == 0 {
+		s.withDraft(func() { s.err = s.draft.Commit() })
+	}
+	return s.agree(comm)
+}
+
+// agree gives the nodes that have no error the first one among the others.
+func (s *saving) agree(comm *Communicator) error {
+	var text []byte
+	if s.err != nil {
+		text = []byte(s.err.Error())
+	}
+	texts, err := comm.AllGather(text)
+	for _, text := range texts {
+		if s.err == nil && len(text) > 0 {
+			s.err = errors.New(string(text))
+		}
+	}
+	return err
+}
+
+func (s *saving) withDraft(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.discarded {
+		s.err = s.queue.Err()
+		return
+	}
+	f()
+}
+
+// discard removes the draft, unless it was committed.
+func (s *saving) discard() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.discarded = true; s.draft != nil {
+		s.draft.Discard()
+	}
+}

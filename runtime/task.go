@@ -1,0 +1,181 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/executor"
+	"github.com/celer/celer/internal/ids"
+	"github.com/celer/celer/taskgraph"
+	"github.com/celer/celer/transport"
+)
+
+// A Task is a [Kernel], [HostTask], [MasterTask] or [CollectiveTask].
+//
+// Its Go function runs later, and gets what it needs from its Args through the chunk. What the function
+// captures besides must not change until it has run, and celer cannot tell if that differs between nodes.
+type Task interface{ describe(s *submission) error }
+
+// A Kernel is data-parallel work, split over all nodes and their devices. It runs on the best kind of
+// device for which it has code. With only Go, on a node whose devices are GPUs, that is the host.
+type Kernel struct {
+	// Name appears in errors and graphs.
+	Name string
+	// Range holds the items. If it is empty, the kernel does nothing.
+	Range grid.Box
+	Args  []Arg
+	// Go processes the items of ch.Box. It is called for several chunks at once.
+	Go func(ch *Chunk)
+	// OpenCL is OpenCL C source with one CELER_KERNEL, which processes one item: see docs/opencl.md.
+	OpenCL string
+	// WorkGroup, if set, is the shape of the groups of items that share [Local] memory. It must divide the
+	// range. Go is then called once for each group.
+	WorkGroup grid.Shape
+	// SplitConstraint, if set, is what the lengths of every chunk are multiples of. It must divide the range.
+	SplitConstraint grid.Shape
+	Hints           []Hint
+}
+
+// A HostTask is split over the nodes like a kernel, but each runs its chunk in one call on its host,
+// where it may block, do I/O, and affect host objects.
+type HostTask struct {
+	Name string
+	// Range holds the items. If it is empty, the task does nothing. With grid.Size().Box(), one item, it
+	// runs once in the job.
+	Range           grid.Box
+	Args            []Arg
+	Go              func(ch *Chunk) error
+	SplitConstraint grid.Shape
+	Hints           []Hint
+}
+
+// A MasterTask runs once, on the host of node 0. Its range has no axes, so it accesses buffers through
+// [grid.All] or [grid.Fixed].
+type MasterTask struct {
+	Name string
+	Args []Arg
+	Go   func(ch *Chunk) error
+}
+
+// A CollectiveTask runs on the host of every node, as item Node of a 1-D range of Nodes items, and may
+// talk to its peers. [grid.EvenSplit] gives each a slab of a buffer.
+type CollectiveTask struct {
+	Name string
+	// Group's tasks run one after another, in the order of submission. Those of other groups may overlap them.
+	Group Group
+	Args  []Arg
+	Go    func(ch *Chunk, comm *Communicator) error
+}
+
+// A Hint says how to split a task. It never changes the result.
+type Hint = taskgraph.Hint
+
+// Split1D cuts axis 0 into slabs, which is the default.
+func Split1D() Hint { return taskgraph.Split1D() }
+
+// Split2D cuts axes 0 and 1 into tiles, whose halos are smaller on many nodes.
+func Split2D() Hint { return taskgraph.Split2D() }
+
+// Oversubscribe cuts each device's chunk into factor pieces, up to 4096, so that some can run while the
+// data of others travels. It is dropped, with a warning, for a task with reductions or side effects.
+func Oversubscribe(factor int) Hint { return taskgraph.Oversubscribe(factor) }
+
+// A submission is a task on its way to the engine.
+type submission struct {
+	queue *Queue
+	spec  taskgraph.Spec
+	executor.Work
+	// params holds the Args that are kernel parameters, and effects the others.
+	params, effects []Arg
+	written         []*buffer
+}
+
+var errNoCode = errors.New("it has no code")
+
+func (k Kernel) describe(s *submission) error {
+	s.spec = taskgraph.Spec{
+		Kind: taskgraph.Kernel, Name: k.Name, Range: k.Range,
+		WorkGroup: k.WorkGroup, SplitConstraint: k.SplitConstraint, Hints: slices.Clone(k.Hints),
+	}
+	if run := k.Go; run != nil {
+		s.spec.Code |= taskgraph.GoCode
+		s.Kernel.Go = func(call *device.Call) { run(s.chunk(call)) }
+	}
+	if s.Kernel.OpenCL = k.OpenCL; k.OpenCL != "" {
+		s.spec.Code |= taskgraph.OpenCLCode
+	}
+	if s.spec.Code == 0 {
+		return errNoCode
+	}
+	return s.bind(k.Args)
+}
+
+func (t HostTask) describe(s *submission) error {
+	s.spec = taskgraph.Spec{Kind: taskgraph.Host, Name: t.Name, Range: t.Range, SplitConstraint: t.SplitConstraint, Hints: slices.Clone(t.Hints)}
+	return s.bindHost(t.Args, t.Go)
+}
+
+func (t MasterTask) describe(s *submission) error {
+	s.spec = taskgraph.Spec{Kind: taskgraph.Master, Name: t.Name}
+	return s.bindHost(t.Args, t.Go)
+}
+
+func (t CollectiveTask) describe(s *submission) error {
+	s.spec = taskgraph.Spec{Kind: taskgraph.Collective, Name: t.Name, Group: t.Group.id}
+	run := t.Go
+	if run == nil {
+		return errNoCode
+	}
+	s.Host = func(call *device.Call, comm transport.Communicator) error {
+		return run(s.chunk(call), &Communicator{s.queue, comm})
+	}
+	return s.bind(t.Args)
+}
+
+func (s *submission) bindHost(args []Arg, run func(*Chunk) error) error {
+	if run == nil {
+		return errNoCode
+	}
+	s.Host = func(call *device.Call, _ transport.Communicator) error { return run(s.chunk(call)) }
+	return s.bind(args)
+}
+
+func (s *submission) bind(args []Arg) error {
+	if len(args) > 0 {
+		s.params, s.Kernel.Params = make([]Arg, 0, len(args)), make([]device.Param, 0, len(args))
+	}
+	for i, arg := range args {
+		if arg == nil {
+			return fmt.Errorf("argument %d is nil", i)
+		}
+		if err := arg.bind(s); err != nil {
+			return fmt.Errorf("argument %d: %w", i, err)
+		}
+	}
+	return nil
+}
+
+func (s *submission) addParam(arg Arg, param device.Param) {
+	s.params, s.Kernel.Params = append(s.params, arg), append(s.Kernel.Params, param)
+}
+
+func (q *Queue) submit(task Task, site string) { q.submitWith(task, site, nil) }
+
+// submitWith submits a task, and has release, if set, called when the task is over or will never run.
+func (q *Queue) submitWith(task Task, site string, release func()) {
+	s := &submission{queue: q, Work: executor.Work{Release: release}}
+	if task == nil {
+		q.engine.Fail(fmt.Errorf("%s: the task is nil", site))
+	} else if err := task.describe(s); err != nil {
+		q.engine.Fail(fmt.Errorf("%s: %s: %w", site, ids.Labelled(s.spec.Kind, s.spec.Name), err))
+	}
+	tiled := slices.Contains(s.spec.Hints, Split2D())
+	for _, b := range s.written {
+		b.tiled.Store(tiled)
+	}
+	s.spec.Site = site
+	q.engine.Submit(&s.spec, &s.Work)
+}
