@@ -39,6 +39,15 @@ func (l logLines) await(t *testing.T, phrase string) {
 	}
 }
 
+// awaitMembers returns when node 0 has both admitted and seen so many nodes. One that is still in its
+// handshake when the job fails learns only that node 0 is gone.
+func (l logLines) awaitMembers(t *testing.T, count int) {
+	t.Helper()
+	for range 2 * count {
+		l.await(t, `msg="member `)
+	}
+}
+
 func tcpOf(tr Transport) *tcp { return tr.(*node).net.(*tcp) }
 
 func mustWork(t *testing.T, job []Transport) {
@@ -248,9 +257,7 @@ func TestTheJoinTimeOutListsWhoIsMissing(t *testing.T) {
 				errs <- err
 			}()
 		}
-		for range 2 {
-			lines.await(t, "member joined")
-		}
+		lines.awaitMembers(t, 2)
 		expire()
 		for range 3 {
 			mustMention(t, next(t, errs), "did not assemble", "missing nodes 2, 4-6")

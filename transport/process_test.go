@@ -94,9 +94,7 @@ func TestANodeKilledWhileTheJobAssemblesIsNamed(t *testing.T) {
 	cfgs := configs(t, 4)
 	lines := logTo(&cfgs[0])
 	c, zero, one := startChild(t, cfgs[2]), startJoin(t, cfgs[0]), startJoin(t, cfgs[1])
-	for range 2 {
-		lines.await(t, "member joined")
-	}
+	lines.awaitMembers(t, 2)
 	must(t, c.Process.Kill())
 	mustBeLost(t, next(t, zero).err, 2)
 	mustBeLost(t, next(t, one).err, 2)

@@ -146,6 +146,9 @@ func (t *tcp) serve(conn net.Conn) {
 	switch err = cmp.Or(err, lift()); {
 	case err == nil && l != nil:
 		l.attach(s)
+		if h.role == roleLobby {
+			t.cfg.Logger.Debug("member admitted", "member", int(h.node))
+		}
 	case err == nil:
 		t.members.serve(s)
 	default:
