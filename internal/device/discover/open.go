@@ -2,23 +2,107 @@ package discover
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
 
 	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/opencl"
+	"github.com/celer/celer/internal/device/opencl/cl"
 )
 
 // Open returns this process's devices, at least one. The caller closes them.
 func Open(req Request, share Share, log *slog.Logger) ([]device.Device, error) {
-	if req.Kind == device.OpenCL {
-		return nil, errors.New("this build has no OpenCL device")
+	switch req.Kind {
+	case device.CPU:
+		return openCPU(req.Count, share), nil
+	case device.OpenCL:
+		all, problems := cl.Devices()
+		if len(all) == 0 {
+			return nil, fmt.Errorf("devices %q: none was found: %s", req, oneLine(problems))
+		}
+		return openOpenCL(preferred(all), req.Count, share)
+	case "":
+	default:
+		return nil, fmt.Errorf("unknown device %q; use %s", req, choices)
 	}
-	if req.Kind == "" && share.Rank == 0 && log != nil {
-		log.Warn("no GPU found; running on the CPU")
+	var reason []any
+	if mayHaveGPU() {
+		all, problems := cl.Devices()
+		if best := preferred(all); len(best) > 0 && best[0].GPU {
+			return openOpenCL(best, 0, share)
+		}
+		if len(problems) > 0 {
+			reason = []any{"opencl", oneLine(problems)}
+		}
 	}
-	return openCPU(req.Count, share), nil
+	if share.Rank == 0 && log != nil {
+		log.Warn("no GPU found; running on the CPU", reason...)
+	}
+	return openCPU(1, share), nil
 }
 
-// A Finding is a device that was found, or the reason why none of a kind was.
+func oneLine(problems []error) string {
+	return strings.ReplaceAll(errors.Join(problems...).Error(), "\n", "; ")
+}
+
+// preferred returns the best kind of processor there is: discrete GPUs, else any GPUs, else the rest.
+// They all have one driver, as another might offer the same chips again, or round differently.
+func preferred(all []*cl.Device) []*cl.Device {
+	if len(all) == 0 {
+		return nil
+	}
+	rank := func(d *cl.Device) int {
+		switch {
+		case d.GPU && d.Discrete:
+			return 2
+		case d.GPU:
+			return 1
+		}
+		return 0
+	}
+	best := slices.MaxFunc(all, func(a, b *cl.Device) int { return rank(a) - rank(b) })
+	return slices.DeleteFunc(slices.Clone(all), func(d *cl.Device) bool {
+		return rank(d) != rank(best) || d.Platform != best.Platform
+	})
+}
+
+// deal returns how many logical devices this process opens on each of the host's processors.
+func deal(processors, count int, share Share) []int {
+	lo, hi := share.of(processors)
+	own := max(hi-lo, 1)
+	if count == 0 {
+		count = own
+	}
+	counts := make([]int, processors)
+	for i := range count {
+		counts[lo+i%own]++
+	}
+	return counts
+}
+
+func openOpenCL(processors []*cl.Device, count int, share Share) ([]device.Device, error) {
+	var devices []device.Device
+	for i, n := range deal(len(processors), count, share) {
+		if n == 0 {
+			continue
+		}
+		opened, err := opencl.Open(processors[i], n)
+		if err != nil {
+			for _, d := range devices {
+				err = errors.Join(err, d.Close())
+			}
+			return nil, err
+		}
+		for _, d := range opened {
+			devices = append(devices, d)
+		}
+	}
+	return devices, nil
+}
+
+// A Finding is a device that was found, or the reason why a device or a driver cannot be used.
 type Finding struct {
 	device.Info // only Kind is set if Err is
 	// GPU tells a graphics processor from a device that runs on the host's cores.
@@ -30,7 +114,18 @@ type Finding struct {
 	Err  error
 }
 
-// Survey lists the host's devices without opening them.
+// Survey lists the host's devices without opening them. The CPU comes first.
 func Survey() []Finding {
-	return []Finding{{Info: openCPU(1, Share{})[0].Info(), Auto: true}}
+	findings := []Finding{{Info: openCPU(1, Share{})[0].Info(), Auto: true}}
+	all, problems := cl.Devices()
+	best := preferred(all)
+	for _, d := range all {
+		auto := d.GPU && slices.Contains(best, d) && mayHaveGPU()
+		findings[0].Auto = findings[0].Auto && !auto
+		findings = append(findings, Finding{Info: opencl.Describe(d), GPU: d.GPU, Driver: d.Platform + " " + d.Driver, Auto: auto})
+	}
+	for _, err := range problems {
+		findings = append(findings, Finding{Info: device.Info{Kind: device.OpenCL}, Err: err})
+	}
+	return findings
 }

@@ -6,9 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/suggest"
 )
 
 // MaxCount is the most devices that one process may ask for.
@@ -63,20 +62,9 @@ func Parse(text string) (Request, error) {
 }
 
 func suggestion(name string) string {
-	const maxTypos, maxLen = 2, 16
-	best, least := "", maxTypos+1
 	switch name {
 	case "gpu", "gpus", "cuda", "nvidia", "cl", "ocl":
-		best = string(device.OpenCL)
-	default:
-		for _, known := range []string{auto, string(device.CPU), string(device.OpenCL)} {
-			if typos := levenshtein.ComputeDistance(name[:min(len(name), maxLen)], known); typos < least {
-				best, least = known, typos
-			}
-		}
+		name = string(device.OpenCL)
 	}
-	if best == "" {
-		return ""
-	}
-	return " (did you mean " + best + "?)"
+	return suggest.Hint(name, []string{auto, string(device.CPU), string(device.OpenCL)})
 }

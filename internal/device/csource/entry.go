@@ -1,0 +1,97 @@
+package csource
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/celer/celer/grid"
+)
+
+// unroll is how many items of the Interleaved walk a thread has in flight, to hide the memory's latency.
+const unroll = 4
+
+// entry writes the main kernel, and the macro that makes a function of the user's body.
+func (g *generator) entry(out *section) {
+	var types, formals, values string
+	for _, s := range g.scalars {
+		types += ", " + s.typ
+		formals += ", " + s.typ + " " + s.name
+		values += ", " + s.value
+	}
+	out.line("#define CELER_KERNEL(...) celer_inline void celer_body(celer_context* celer_c%s)", formals)
+	out.line("celer_inline void celer_body(celer_context*%s);", types)
+	out.line(`celer_inline void celer_item(celer_context* celer_c, long i0, long i1, long i2) {
+	celer_c->celer_id0 = i0; celer_c->celer_id1 = i1; celer_c->celer_id2 = i2;
+	celer_body(celer_c%s);
+}`, values)
+
+	attribute := ""
+	if g.sig.Walk == Grouped {
+		attribute = fmt.Sprintf("celer_group_of(%d) ", g.sig.Group.Area())
+	}
+	out.line("celer_kernel %svoid %s(%s) {", attribute, Entry, strings.Join(g.formals, ", "))
+	out.line("\tceler_context context;\n\tceler_context* celer_c = &context;\n%s", &g.before)
+	for axis := g.sig.Dims; axis < grid.MaxDims; axis++ {
+		out.line("\tconst long i%d = 0;", axis)
+	}
+	const item = "celer_item(celer_c, i0, i1, i2);"
+	switch g.sig.Walk {
+	case OneEach:
+		g.eachAxis(out, "\tconst long iA = tile.min[A] + celer_thread(D);\n\tif (iA >= tile.max[A]) return;")
+		out.line("\t%s", item)
+	case Blocked:
+		g.eachAxis(out, "\tconst long loA = tile.min[A] + celer_thread(D) * tile.step[A], hiA = min(loA + tile.step[A], tile.max[A]);")
+		g.eachAxis(out, "\tfor (long iA = loA; iA < hiA; iA++)")
+		out.line("\t\t%s", item)
+	case Interleaved:
+		g.interleaved(out, item)
+	case Grouped:
+		g.grouped(out)
+		out.line("\t%s", item)
+	}
+	out.line("%s}", &g.after)
+}
+
+// eachAxis writes a text for each axis of the items, with A standing for it and D for its thread axis.
+func (g *generator) eachAxis(out *section, text string) {
+	for axis := range g.sig.Dims {
+		g.forAxis(out, axis, text)
+	}
+}
+
+func (g *generator) forAxis(out *section, axis int, text string) {
+	out.line("%s", strings.NewReplacer("A", fmt.Sprint(axis), "D", fmt.Sprint(g.sig.Dims-1-axis)).Replace(text))
+}
+
+func (g *generator) interleaved(out *section, item string) {
+	last := g.sig.Dims - 1
+	if last < 0 {
+		out.line("\t%s", item)
+		return
+	}
+	for axis := range last {
+		g.forAxis(out, axis, "\tfor (long iA = tile.min[A] + celer_thread(D); iA < tile.max[A]; iA += celer_threads(D))")
+	}
+	step := item + " iA += celer_threads(D); "
+	g.forAxis(out, last, fmt.Sprintf(`	{
+		long iA = tile.min[A] + celer_thread(D);
+		while (iA + %d * celer_threads(D) < tile.max[A]) { %s}
+		while (iA < tile.max[A]) { %s}
+	}`, unroll-1, strings.Repeat(step, unroll), step))
+}
+
+// grouped finds a thread's item. Its group is flat, as drivers allow few threads on the slowest axis.
+func (g *generator) grouped(out *section) {
+	inner := 1
+	for axis := grid.MaxDims - 1; axis >= 0; axis-- {
+		if axis >= g.sig.Dims {
+			out.line("\tceler_c->celer_member%d = celer_c->celer_group%[1]d = 0;", axis)
+			continue
+		}
+		length := g.sig.Group.Len(axis)
+		g.forAxis(out, axis, fmt.Sprintf(`	celer_c->celer_memberA = (uint)celer_member(0) / %du %% %du;
+	celer_c->celer_groupA = tile.step[A] + celer_group(D);
+	const long iA = tile.min[A] + celer_group(D) * %[2]d + celer_c->celer_memberA;`, inner, length))
+		inner *= length
+	}
+}

@@ -1,0 +1,191 @@
+package opencl
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/device"
+	. "github.com/celer/celer/internal/device/devicetest"
+	"github.com/celer/celer/internal/device/opencl/cl"
+	"github.com/celer/celer/internal/strided"
+)
+
+const bareWave = `#pragma OPENCL FP_CONTRACT OFF
+__kernel void wave(__global float* next, __global const float* cur, int n) {
+	const int x = get_global_id(0), y = get_global_id(1);
+	const float here = cur[y * n + x];
+	const float around = cur[max(y - 1, 0) * n + x] + cur[min(y + 1, n - 1) * n + x] + cur[y * n + max(x - 1, 0)] + cur[y * n + min(x + 1, n - 1)];
+	next[y * n + x] = 2 * here - next[y * n + x] + 0.0625f * (around - 4 * here);
+}`
+
+// side returns the side of a square that is far larger than the processor's caches.
+func side(b *testing.B) int {
+	if processor(b).GPU {
+		return 16384
+	}
+	return 4096
+}
+
+func scrambled[T any](r *Rig, shape grid.Shape, value string) *Buffer[T] {
+	buffer := NewBuffer[T](r, shape, nil)
+	r.Run(device.Kernel{OpenCL: `CELER_KERNEL(a) {
+		const ulong x = CELER_LINEAR_ID * 0x9e3779b97f4a7c15UL, bits = (x ^ x >> 29) * 0xbf58476d1ce4e5b9UL >> 40;
+		CELER_AT(a, CELER_ID(0), CELER_ID(1)) = ` + value + `; }`}, shape.Box(), buffer.Write())
+	return buffer
+}
+
+// backToBack submits the launches in turn, n in all, and waits for them.
+func backToBack(r *Rig, n int, launches ...*device.Launch) {
+	done := NewOutcome(n)
+	for i := range n {
+		r.Lane.Launch(launches[i%len(launches)], done)
+	}
+	for range n {
+		r.Must(<-done)
+	}
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage unix.Rusage
+	if err := unix.Getrusage(unix.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// BenchmarkWave compares the fastest run of steps on a lane with the fastest in a bare launch loop.
+func BenchmarkWave(b *testing.B) {
+	for _, shape := range [][2]int{{256, 64}, {256, 128}, {256, 256}, {128, 64}, {128, 128}, {512, 128}} {
+		b.Run(fmt.Sprint(shape), func(b *testing.B) {
+			benchWave(b, NewRig(b, openStyled(b, 1, func(s *style) { s.threads, s.rowThreads = shape[0], shape[1] })[0]))
+		})
+	}
+}
+
+func benchWave(b *testing.B, r *Rig) {
+	const steps = 50
+	n, c := side(b), r.Device.(*Device).chip
+	shape := grid.Size(n, n)
+	u, v := scrambled[float32](r, shape, "bits * 0x1p-24f"), scrambled[float32](r, shape, "bits * 0x1p-24f")
+	step := func(next, cur *Buffer[float32]) *device.Launch {
+		return r.Prepare(device.Kernel{OpenCL: WaveSource}, shape.Box(), next.Write(), cur.Read(), Scalar[float32](0.0625))
+	}
+	program, err := c.ctx.Build(bareWave, "")
+	r.Must(err)
+	defer c.ctx.ReleaseProgram(program)
+	k, err := c.ctx.NewKernel(program, "wave")
+	r.Must(err)
+	defer c.ctx.ReleaseKernel(k)
+	mems, length := [2]cl.Mem{u.Pieces[0].Block.(*block).mem, v.Pieces[0].Block.(*block).mem}, int32(n)
+
+	lane, bare, busy := time.Hour, time.Hour, 0.0
+	for b.Loop() {
+		begin, used := time.Now(), cpuTime(b)
+		backToBack(r, steps, step(u, v), step(v, u))
+		took := time.Since(begin)
+		lane, busy, begin = min(lane, took), float64(cpuTime(b)-used)/float64(took), time.Now()
+		for i := range steps {
+			r.Must(errors.Join(cl.SetArg(c.ctx, k, 0, &mems[i%2]), cl.SetArg(c.ctx, k, 1, &mems[1-i%2]), cl.SetArg(c.ctx, k, 2, &length),
+				c.ctx.Launch(c.service, k, &[3]int{n, n, 1}, &[3]int{64, 4, 1}, nil)))
+		}
+		r.Must(c.ctx.Finish(c.service))
+		bare = min(bare, time.Since(begin))
+	}
+	b.ReportMetric(lane.Seconds()*1e3/steps, "ms/step")
+	b.ReportMetric(float64(lane)/float64(bare), "lane/bare")
+	b.ReportMetric(busy, "cores")
+}
+
+func BenchmarkTinyKernel(b *testing.B) {
+	r := newRig(b)
+	a := NewBuffer[int32](r, grid.Size(1), nil)
+	launch := r.Prepare(device.Kernel{OpenCL: `CELER_KERNEL(a, n) { CELER_AT(a, 0) += n; }`}, grid.Span(0, 1), a.Write(), Scalar[int32](1))
+	backToBack(r, 1, launch)
+	b.Run("back to back", func(b *testing.B) {
+		b.ReportAllocs()
+		backToBack(r, b.N, launch)
+	})
+	b.Run("waited for", func(b *testing.B) {
+		done := NewOutcome(1)
+		for b.Loop() {
+			r.Lane.Launch(launch, done)
+			r.Must(<-done)
+		}
+	})
+}
+
+// BenchmarkLongKernel reports how much of the host a wait takes.
+func BenchmarkLongKernel(b *testing.B) {
+	r := newRig(b)
+	a := NewBuffer[uint32](r, grid.Size(1), nil)
+	launch := r.Prepare(device.Kernel{OpenCL: `CELER_KERNEL(a) {
+		uint x = CELER_AT(a, 0);
+		for (int i = 0; i < 50000000; i++) x = (x ^ x >> 7) * 69069 + 1;
+		CELER_AT(a, 0) = x;
+	}`}, grid.Span(0, 1), a.Write())
+	backToBack(r, 1, launch)
+	used := cpuTime(b)
+	for b.Loop() {
+		backToBack(r, 1, launch)
+	}
+	b.ReportMetric(float64(cpuTime(b)-used)/float64(b.Elapsed()), "cores")
+}
+
+func BenchmarkReduction(b *testing.B) {
+	r, n := newRig(b), side(b)
+	shape := grid.Size(n, n)
+	in := scrambled[int32](r, shape, "bits % 256")
+	const sum, count = "CELER_REDUCE(r, CELER_AT(in, CELER_ID(0), CELER_ID(1)));", "CELER_REDUCE_AT(r, CELER_AT(in, CELER_ID(0), CELER_ID(1)), 1);"
+	for _, c := range []struct {
+		name, body string
+		group      grid.Shape
+		target     Arg
+	}{
+		{"float32 sum", sum, grid.Size(), NewBuffer[float32](r, grid.Size(), nil).Reduce(device.Sum, 0, nil, "")},
+		{"float32 sum in work groups", sum, grid.Size(1, 256), NewBuffer[float32](r, grid.Size(), nil).Reduce(device.Sum, 0, nil, "")},
+		{"int32 histogram", count, grid.Size(), NewBuffer[int32](r, grid.Size(256), nil).Reduce(device.Sum, 0, nil, "")},
+		{"int histogram", count, grid.Size(), NewBuffer[int](r, grid.Size(256), nil).Reduce(device.Sum, 0, nil, "")},
+		{"float32 histogram", count, grid.Size(), NewBuffer[float32](r, grid.Size(256), nil).Reduce(device.Sum, 0, nil, "")},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			launch := r.Prepare(device.Kernel{Group: c.group, OpenCL: "CELER_KERNEL(in, r) {" + c.body + "}"}, shape.Box(), in.Read(), c.target)
+			backToBack(r, 1, launch)
+			b.SetBytes(int64(4 * shape.Area()))
+			b.ResetTimer()
+			backToBack(r, b.N, launch)
+		})
+	}
+}
+
+func BenchmarkCopy(b *testing.B) {
+	r, n := newRig(b), side(b)
+	all, column, row := grid.Size(n, n).Box(), grid.Span(0, n).By(5, 6), grid.Span(5, 6).By(0, n)
+	size := 4 * all.Area()
+	u, v, host := r.Alloc(size), r.Alloc(size), device.Host(make([]byte, size))
+	for _, c := range []struct {
+		name     string
+		dst, src device.Block
+		move     strided.Move
+	}{
+		{"all to the host", host, u, Whole(size)},
+		{"all to the device", u, host, Whole(size)},
+		{"all on the device", u, v, Whole(size)},
+		{"a row to the host", host, u, strided.Between(row, all, row, 4)},
+		{"a column to the host", host, u, strided.Between(column, all, column, 4)},
+		{"a column to the device", u, host, strided.Between(all, column, column, 4)},
+		{"a column on the device", u, v, strided.Between(all, all, column, 4)},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			r.Copy(c.dst, c.src, c.move)
+			b.SetBytes(int64(c.move.Src.Size()))
+			for b.Loop() {
+				r.Copy(c.dst, c.src, c.move)
+			}
+		})
+	}
+}

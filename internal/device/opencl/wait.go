@@ -1,0 +1,60 @@
+package opencl
+
+import (
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/celer/celer/internal/device/opencl/cl"
+)
+
+const (
+	// spinTime covers a small kernel or copy, which would take several times as long with one sleep.
+	spinTime = 60 * time.Microsecond
+	maxNap   = 4 * time.Millisecond
+	// A nap is this fraction of the time waited so far, which bounds the share of time lost. While
+	// more work is queued the device stays busy, and it can be larger.
+	eagerFraction, lazyFraction = 32, 4
+)
+
+// A waiter waits for commands, one at a time.
+type waiter struct{ poller cl.Poller }
+
+// wait returns when a command that has been flushed has ended.
+func (w *waiter) wait(c *chip, e cl.Event, lazy bool) error {
+	if !c.polls {
+		waitErr := c.ctx.Wait(e)
+		if waitErr == nil {
+			return nil
+		}
+		if _, cause := w.poller.Ended(c.ctx, e); cause != nil {
+			return cause
+		}
+		return waitErr
+	}
+	begin := time.Now()
+	for {
+		if ended, err := w.poller.Ended(c.ctx, e); ended {
+			return err
+		}
+		switch waited := time.Since(begin); {
+		case lazy:
+			nap(waited / lazyFraction)
+		case waited < spinTime:
+			runtime.Gosched()
+		default:
+			nap(waited / eagerFraction)
+		}
+	}
+}
+
+// nap goes to the system for short sleeps, which Go's timers would round up to a millisecond.
+func nap(d time.Duration) {
+	if d >= time.Millisecond {
+		time.Sleep(min(d, maxNap))
+		return
+	}
+	timeout := unix.NsecToTimeval(int64(d + time.Microsecond))
+	_, _ = unix.Select(0, nil, nil, nil, &timeout) // an interrupted nap is only shorter
+}
