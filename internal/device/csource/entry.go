@@ -10,15 +10,14 @@ import (
 // unroll is how many items of the Interleaved walk a thread has in flight, to hide the memory's latency.
 const unroll = 4
 
-// entry writes the main kernel, and the macro that makes a function of the user's body.
-func (g *generator) entry(out *section) {
+// entry writes the main kernel, and returns the header that makes a function of the user's body.
+func (g *generator) entry(out *section) (header string) {
 	var types, formals, values string
 	for _, s := range g.scalars {
 		types += ", " + s.typ
 		formals += ", " + s.typ + " " + s.name
 		values += ", " + s.value
 	}
-	out.line("#define CELER_KERNEL(...) celer_inline void celer_body(celer_context* celer_c%s)", formals)
 	out.line("celer_inline void celer_body(celer_context*%s);", types)
 	out.line(`celer_inline void celer_item(celer_context* celer_c, long i0, long i1, long i2) {
 	celer_c->celer_id0 = i0; celer_c->celer_id1 = i1; celer_c->celer_id2 = i2;
@@ -50,6 +49,7 @@ func (g *generator) entry(out *section) {
 		out.line("\t%s", item)
 	}
 	out.line("%s}", &g.after)
+	return "celer_inline void celer_body(celer_context* celer_c" + formals + ")"
 }
 
 // eachAxis writes a text for each axis of the items, with A standing for it and D for its thread axis.

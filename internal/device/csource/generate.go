@@ -42,9 +42,6 @@ const macros = `
 #define CELER_LINEAR_ID (((CELER_ID(0) - CELER_OFFSET(0)) * CELER_RANGE(1) + CELER_ID(1) - CELER_OFFSET(1)) * CELER_RANGE(2) + CELER_ID(2) - CELER_OFFSET(2))
 #define CELER_TYPE(arg) celer_type_##arg
 #define CELER_LEN(arg, axis) celer_len_##arg(axis)
-#define CELER_AT(arg, ...) (*celer_at_##arg(celer_c, ##__VA_ARGS__))
-#define CELER_REDUCE(arg, ...) celer_reduce_##arg(celer_c, __VA_ARGS__)
-#define CELER_REDUCE_AT(arg, ...) celer_bin_##arg(celer_c, __VA_ARGS__)
 typedef struct { long min[3], max[3], step[3]; } celer_tile;
 typedef struct { long out, in; } celer_fold;
 `
@@ -112,7 +109,10 @@ func Generate(src *Source, sig *Signature, dialect Dialect) (*Program, error) {
 	out.line("#line 1 %q\n%s%s%s", generatedFile, dialect.Header, macros, &g.types.decls)
 	out.line("typedef struct { long celer_w[%d]; } celer_args;", g.words)
 	out.line("typedef struct {\n%s} celer_context;\n%s", &g.fields, &g.functions)
-	g.entry(&out)
+	header := g.entry(&out)
+	for _, c := range src.calls {
+		out.line("%s", c.definition(header))
+	}
 	out.line("#line 1 %q\n%s\n", kernelFile, src.text)
 	g.Text = out.String()
 	return g.Program, nil
@@ -155,9 +155,10 @@ func (g *generator) common() {
 	g.functions.line("#define CELER_OFFSET(axis) %s", pickWord(offsetWord, g.sig.Dims, "0L"))
 	g.functions.line("#define CELER_RANGE(axis) %s", pickWord(rangeWord, g.sig.Dims, "1L"))
 	if g.sig.Walk != Grouped {
-		for _, macro := range []string{"CELER_LOCAL_ID", "CELER_GROUP_ID", "CELER_GROUP_LEN", "CELER_BARRIER"} {
-			g.functions.line("#define %s(...) %[1]s_needs_a_task_with_work_groups", macro)
+		for _, macro := range []string{"CELER_LOCAL_ID", "CELER_GROUP_ID", "CELER_GROUP_LEN"} {
+			g.functions.line("#define %s(axis) %[1]s_needs_a_task_with_work_groups", macro)
 		}
+		g.functions.line("#define CELER_BARRIER() CELER_BARRIER_needs_a_task_with_work_groups")
 		return
 	}
 	g.fields.line("\tlong celer_member0, celer_member1, celer_member2, celer_group0, celer_group1, celer_group2;")

@@ -74,7 +74,7 @@ func (g *generator) reduction(a argument) error {
 	if a.Gather == InRegister {
 		f.line("celer_inline void celer_reduce_%s(celer_context* celer_c, const %s v) { %s %s }", a.name, a.typ, wrap, combine)
 	} else {
-		f.line("#define celer_reduce_%s(...) a_reduction_into_an_array_needs_CELER_REDUCE_AT", a.name)
+		f.line("#define celer_reduce_%s a_reduction_into_an_array_needs_CELER_REDUCE_AT", a.name)
 	}
 	return nil
 }
@@ -135,7 +135,7 @@ func (g *generator) identity(a argument) {
 	words := make([]int, wordsFor(a.Type.Size()))
 	copy(Bytes(words), a.Identity)
 	g.functions.line(`celer_inline celer_value%d celer_identity%[1]d(void) {
-	const union { ulong words[%d]; celer_value%[1]d value; } u = {{%[3]s}};
+	union { ulong words[%d]; celer_value%[1]d value; } u = {{%[3]s}};
 	return u.value;
 }`, a.index, len(words), join(len(words), ", ", func(i int) string { return fmt.Sprintf("%#xUL", uint(words[i])) }))
 }

@@ -16,6 +16,7 @@ import (
 type Source struct {
 	text    string
 	names   []string // "_" for an argument that the kernel ignores
+	calls   []call   // the forms of variadic macros that it uses
 	indexed bool     // it reduces at an index, which may stray
 }
 
@@ -37,12 +38,13 @@ func Parse(text string) (*Source, error) {
 		return nil, errors.New("the source holds a NUL byte; if it comes from a file, save that as UTF-8")
 	}
 	s := &Source{text: spellInASCII(text)}
-	code := notCode.ReplaceAllString(s.text, " ")
+	code := notCode.ReplaceAllStringFunc(s.text, func(match string) string { return strings.Repeat(" ", len(match)) })
 	headers := header.FindAllStringSubmatch(code, -1)
 	if len(headers) != 1 {
 		return nil, fmt.Errorf("the source must hold exactly one CELER_KERNEL(names) { ... }, and has %d", len(headers))
 	}
 	s.indexed = strings.Contains(code, "CELER_REDUCE_AT")
+	s.text, s.calls = fixArity(s.text, code)
 	if list := strings.TrimSpace(headers[0][1]); list != "" {
 		for name := range strings.SplitSeq(list, ",") {
 			name = strings.TrimSpace(name)

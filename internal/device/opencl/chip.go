@@ -11,7 +11,8 @@ import (
 const (
 	queuesPerDevice = 8
 	maxQueues       = 32
-	maxFill         = 1 << 30 // bytes a command, well within 32 bits
+	// NVIDIA's fill writes astray from byte 2^31 of a buffer on, so zeros beyond maxFill are copied.
+	maxFill = 1 << 30
 )
 
 // A style is how a processor is best driven.
@@ -154,7 +155,12 @@ func (c *chip) newZeroed(size int) (cl.Mem, error) {
 	w := new(waiter)
 	for offset := 0; offset < size && err == nil; offset += maxFill {
 		var done cl.Event
-		if err = c.ctx.Zero(c.service, mem, offset, min(size-offset, maxFill), &done); err == nil {
+		if part := min(size-offset, maxFill); offset == 0 {
+			err = c.ctx.Zero(c.service, mem, part, &done)
+		} else {
+			err = c.ctx.Copy(c.service, mem, offset, mem, 0, part, &done)
+		}
+		if err == nil {
 			if err = c.ctx.Flush(c.service); err == nil {
 				err = w.wait(c, done, false)
 			}

@@ -101,7 +101,7 @@ func (p *program) build(c *chip, source string) error {
 	}
 	if p.built, err = c.ctx.Build(p.Text, options); err != nil {
 		if refusal := (*cl.BuildError)(nil); errors.As(err, &refusal) && refusal.Log != "" {
-			return fmt.Errorf("the OpenCL kernel does not compile:\n%s", refusal.Log)
+			return fmt.Errorf("the OpenCL kernel does not compile:\n%s", p.Explain(refusal.Log))
 		}
 		return err
 	}

@@ -16,7 +16,7 @@ const (
 	largeStage, largeStages = 8 << 20, 8
 
 	// One core cannot fill a stage as fast as the bus empties it.
-	maxPackers = 4
+	maxPackers = 8
 	packPiece  = 1 << 20
 )
 

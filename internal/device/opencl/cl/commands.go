@@ -21,14 +21,14 @@ func (c *Context) Launch(q Queue, k Kernel, global, local *[3]int, done *Event) 
 		uintptr(unsafe.Pointer(global)), uintptr(unsafe.Pointer(local)), 0, 0, uintptr(unsafe.Pointer(done))))
 }
 
-// ZeroUnit is what the offset and size of [Context.Zero] must be multiples of.
+// ZeroUnit is what the size given to [Context.Zero] must be a multiple of.
 const ZeroUnit = 16
 
-// Zero clears a part of a buffer.
-func (c *Context) Zero(q Queue, m Mem, offset, size int, done *Event) error {
+// Zero clears the start of a buffer.
+func (c *Context) Zero(q Queue, m Mem, size int, done *Event) error {
 	var pattern [ZeroUnit]byte
 	return c.enqueued(done, c.fn.call(clEnqueueFillBuffer, uintptr(q), uintptr(m), uintptr(unsafe.Pointer(&pattern)), ZeroUnit,
-		uintptr(offset), uintptr(size), 0, 0, uintptr(unsafe.Pointer(done))))
+		0, uintptr(size), 0, 0, uintptr(unsafe.Pointer(done))))
 }
 
 // Copy copies consecutive bytes between buffers.
