@@ -36,17 +36,20 @@ CELER_KERNEL(next, u, c) {
 	}
 }
 
-// stepRow updates one row, given the cells just before and after it. The conversions keep Go from fusing
-// a multiply and an add, which some processors would do and others not.
+// stepRow updates one row, given the cells just before and after it.
 func stepRow(next, row, up, down []float32, before, after, c float32) {
-	left := before
-	for x, mid := range row {
-		right := after
-		if x+1 < len(row) {
-			right = row[x+1]
-		}
-		around := up[x] + down[x] + left + right
-		next[x] = float32(2*mid) - next[x] + float32(c*(around-float32(4*mid)))
-		left = mid
+	n := len(row)
+	next, up, down = next[:n], up[:n], down[:n] // so that the loop needs no bounds checks
+	left, mid := before, row[0]
+	for x := 0; x < n-1; x++ {
+		right := row[x+1]
+		next[x] = cell(next[x], mid, up[x]+down[x]+left+right, c)
+		left, mid = mid, right
 	}
+	next[n-1] = cell(next[n-1], mid, up[n-1]+down[n-1]+left+after, c)
+}
+
+// cell converts each product, which keeps Go from fusing it with an add on some processors.
+func cell(prev, mid, around, c float32) float32 {
+	return float32(2*mid) - prev + float32(c*(around-float32(4*mid)))
 }

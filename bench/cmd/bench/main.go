@@ -1,0 +1,60 @@
+// Bench runs celer beside its peers and prints one table. docs/performance.md explains each row.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/celer/celer/bench/internal/graphs"
+	"github.com/celer/celer/bench/internal/suite"
+	"github.com/celer/celer/bench/internal/wave"
+)
+
+func main() {
+	suite.RelayIfAsked()
+	gpu := flag.Bool("gpu", false, "run the benchmarks that need a GPU, instead of the others")
+	only := flag.String("only", "", "run only the benchmarks whose name matches this `regexp`")
+	flag.Parse()
+	if err := run(*gpu, *only); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(gpu bool, only string) error {
+	chosen, err := regexp.Compile(only)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "celer-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+
+	var rows []suite.Row
+	ran, failed := 0, 0
+	for _, b := range slices.Concat(wave.Benchmarks(), graphs.Benchmarks()) {
+		if b.GPU != gpu || !chosen.MatchString(b.Name) {
+			continue
+		}
+		ran++
+		fmt.Fprintln(os.Stderr, "running", b.Name)
+		measured, err := b.Run(&suite.Env{Dir: dir})
+		if err != nil {
+			failed++
+			fmt.Fprintf(os.Stderr, "%s: %v\n", b.Name, err)
+		}
+		rows = append(rows, measured...)
+	}
+	if ran == 0 {
+		return fmt.Errorf("no benchmark matches %q", only)
+	}
+	if err := suite.Print(os.Stdout, rows); err != nil || failed == 0 {
+		return err
+	}
+	return fmt.Errorf("%d of %d benchmarks failed", failed, ran)
+}

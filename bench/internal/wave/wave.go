@@ -1,0 +1,62 @@
+// Package wave measures the wave simulation beside programs that do without celer.
+package wave
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/celer/celer/bench/internal/suite"
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/runtime"
+)
+
+// Benchmarks returns the package's benchmarks.
+func Benchmarks() []suite.Benchmark {
+	return []suite.Benchmark{
+		{Name: "wave-go", Run: againstRowLoop},
+		{Name: "wave-memory", Run: memory},
+		{Name: "wave-opencl", GPU: true, Run: againstLaunchLoop},
+		{Name: "wave-shared-gpu", GPU: true, Run: sharedGPU},
+	}
+}
+
+const coefficient = 0.0625
+
+// noise returns a field of values in [1, 2). Zeros and subnormal numbers would change the timing.
+func noise(side int) []float32 {
+	field, state := make([]float32, side*side), uint64(1)
+	for i := range field {
+		state = state*6364136223846793005 + 1442695040888963407
+		field[i] = math.Float32frombits(0x3f800000 | uint32(state>>41))
+	}
+	return field
+}
+
+// A pond is the wave in celer.
+type pond struct {
+	q         *runtime.Queue
+	prev, cur *runtime.Buffer[float32]
+}
+
+func newPond(q *runtime.Queue, side int, start []float32) *pond {
+	cur := runtime.BorrowBuffer(q, grid.Size(side, side), start)
+	return &pond{q, cur.Clone(), cur}
+}
+
+func (p *pond) advance(steps int) error {
+	for range steps {
+		p.q.Submit(step(p.prev, p.cur, coefficient, runtime.Split1D()))
+		p.prev, p.cur = p.cur, p.prev
+	}
+	return p.q.Wait()
+}
+
+// agrees checks that the peer has done the same work.
+func (p *pond) agrees(peer []float32) error {
+	ours, err := p.cur.Fetch()
+	if err == nil && !slices.Equal(ours, peer) {
+		err = fmt.Errorf("celer and its peer disagree on the %v field", p.cur.Shape())
+	}
+	return err
+}
