@@ -13,7 +13,11 @@ import (
 
 // An Arg is something that a task uses: an [Accessor], a [Reducer], a [ScalarArg], a [LocalArg] or an
 // [Effect]. It may be used by any number of tasks.
-type Arg interface{ bind(s *submission) error }
+type Arg interface {
+	bind(s *submission) error
+	// noun says what it is, with an article.
+	noun() string
+}
 
 // A Chunk is a part of a task's range, and the key to the task's Args. It is valid, like the views and
 // slices got through it, until the function that it was passed to returns, and on that goroutine only.
@@ -42,7 +46,7 @@ func (ch *Chunk) Fail(err error) {
 func (ch *Chunk) find(args []Arg, arg Arg) int {
 	i := slices.Index(args, arg)
 	if i < 0 {
-		ch.Fail(fmt.Errorf("it uses a %T that is not among its Args", arg))
+		ch.Fail(fmt.Errorf("it uses %s that is not among its Args", arg.noun()))
 	}
 	return i
 }
@@ -59,7 +63,14 @@ func (a *ScalarArg[T]) Value(ch *Chunk) T {
 	return a.value
 }
 
+func (*ScalarArg[T]) noun() string { return "a scalar" }
+
+var errNilArg = errors.New("it is nil")
+
 func (a *ScalarArg[T]) bind(s *submission) error {
+	if a == nil {
+		return errNilArg
+	}
 	elem := reflect.TypeFor[T]()
 	s.addParam(a, device.Param{Kind: device.ScalarParam, Type: elem, Value: asBytes(unsafe.Slice(&a.value, 1))})
 	return checkElement(elem)
@@ -79,7 +90,12 @@ func (a *LocalArg[T]) Slice(ch *Chunk) []T {
 	return fromBytes[T](ch.call.Scratch(ch.find(ch.task.params, a)))[:a.shape.Area()]
 }
 
+func (*LocalArg[T]) noun() string { return "local memory" }
+
 func (a *LocalArg[T]) bind(s *submission) error {
+	if a == nil {
+		return errNilArg
+	}
 	elem := reflect.TypeFor[T]()
 	bytes := float64(elem.Size()) * float64(a.shape.Len(0)) * float64(a.shape.Len(1)) * float64(a.shape.Len(2))
 	switch {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/ids"
 	"github.com/celer/celer/internal/strided"
 	"github.com/celer/celer/taskgraph"
 )
@@ -22,6 +23,7 @@ type Buffer[T any] struct{ buffer }
 type buffer struct {
 	queue    *Queue
 	desc     *taskgraph.Buffer
+	name     atomic.Pointer[string] // set by Named
 	borrowed bool
 	released atomic.Bool
 	// tiled says that the last writer had a 2-D split, which copying and saving then keep to.
@@ -62,6 +64,7 @@ func (b *Buffer[T]) Box() grid.Box { return b.desc.Shape.Box() }
 
 // Named sets the name by which errors and graphs know the buffer from now on, and returns b.
 func (b *Buffer[T]) Named(name string) *Buffer[T] {
+	b.name.Store(&name)
 	b.queue.engine.Rename(b.desc, name)
 	return b
 }
@@ -108,10 +111,20 @@ type Accessor[T any] struct {
 	mapper grid.Mapper
 }
 
+func (a *Accessor[T]) noun() string { return "an accessor to " + a.buffer.label() }
+
+// label gives the buffer's id and name.
+func (b *buffer) label() string {
+	if name := b.name.Load(); name != nil {
+		return ids.Labelled(b.desc.ID, *name)
+	}
+	return b.desc.String()
+}
+
 var errNilBuffer = errors.New("its buffer is nil")
 
 func (a *Accessor[T]) bind(s *submission) error {
-	if a == nil || a.buffer == nil {
+	if a == nil || a.buffer == nil || a.buffer.desc == nil {
 		return errNilBuffer
 	}
 	if s.spec.Accesses == nil {

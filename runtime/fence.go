@@ -50,7 +50,7 @@ func (b *Buffer[T]) fence(box grid.Box, site string) *Future[[]T] {
 	b.queue.engine.FenceBuffer(b.desc, box, site, func() ([]byte, error) {
 		if bytes := box.Area() * sizeOf[T](); bytes >= hugeSnapshot {
 			if capacity := hostmem.Capacity(); capacity != 0 && bytes > capacity {
-				return nil, fmt.Errorf("%w on the host: a copy of %v of %v takes %d bytes, of %d", ErrOutOfMemory, box, b.desc, bytes, capacity)
+				return nil, fmt.Errorf("%w on the host: a copy of %v of %v takes %d bytes, of %d", ErrOutOfMemory, box, b.label(), bytes, capacity)
 			}
 		}
 		f.value = make([]T, box.Area())

@@ -101,8 +101,10 @@ func (e *Effect[T]) Value(ch *Chunk) *T {
 	return e.object.value
 }
 
+func (*Effect[T]) noun() string { return "a host object" }
+
 func (e *Effect[T]) bind(s *submission) error {
-	if e == nil || e.object == nil {
+	if e == nil || e.object == nil || e.object.desc == nil {
 		return errors.New("its host object is nil")
 	}
 	s.effects, s.spec.Effects = append(s.effects, e), append(s.spec.Effects, e.object.desc)

@@ -82,8 +82,10 @@ type Reducer[T any] struct {
 	onto   bool
 }
 
+func (r *Reducer[T]) noun() string { return "a reduction into " + r.buffer.label() }
+
 func (r *Reducer[T]) bind(s *submission) error {
-	if r == nil || r.buffer == nil {
+	if r == nil || r.buffer == nil || r.buffer.desc == nil {
 		return errNilBuffer
 	}
 	op := r.op
@@ -111,6 +113,7 @@ func (r *Reducer[T]) bind(s *submission) error {
 // A Partial is one chunk's share of a reduction.
 type Partial[T any] struct {
 	chunk   *Chunk
+	buffer  *buffer
 	param   int
 	extent  grid.Box
 	values  []T
@@ -120,7 +123,7 @@ type Partial[T any] struct {
 // Partial returns the chunk's share. Get it once per chunk.
 func (r *Reducer[T]) Partial(ch *Chunk) *Partial[T] {
 	param := ch.find(ch.task.params, r)
-	return &Partial[T]{ch, param, r.buffer.Box(), fromBytes[T](ch.call.Scratch(param))[:r.buffer.Box().Area()], r.op.combine}
+	return &Partial[T]{ch, &r.buffer.buffer, param, r.buffer.Box(), fromBytes[T](ch.call.Scratch(param))[:r.buffer.Box().Area()], r.op.combine}
 }
 
 // Add combines a value into one element. It takes one index per axis, or none if there is one element.
@@ -128,7 +131,7 @@ func (p *Partial[T]) Add(value T, index ...int) {
 	i := 0
 	if len(index) > 0 || len(p.values) > 1 {
 		if len(index) != p.extent.Dims() {
-			p.chunk.Fail(fmt.Errorf("it gives %d indices for a reduction into a %d-D buffer", len(index), p.extent.Dims()))
+			p.chunk.Fail(fmt.Errorf("it gives %d indices for a reduction into %s, which is %d-D", len(index), p.buffer.label(), p.extent.Dims()))
 		}
 		var at grid.Point
 		if copy(at[:], index); !p.extent.Contains(at) {

@@ -11,6 +11,7 @@ import (
 // the region that was declared for the device's chunk fails the job.
 type View[T any] struct {
 	chunk    *Chunk
+	buffer   *buffer
 	param    int
 	dims     int
 	writable bool
@@ -29,7 +30,7 @@ type window[T any] struct {
 
 // View returns the accessor's elements. Get it once per chunk.
 func (a *Accessor[T]) View(ch *Chunk) *View[T] {
-	v := &View[T]{chunk: ch, param: ch.find(ch.task.params, a), dims: a.buffer.Shape().Dims(), writable: a.mode.Produces()}
+	v := &View[T]{chunk: ch, buffer: &a.buffer.buffer, param: ch.find(ch.task.params, a), dims: a.buffer.Shape().Dims(), writable: a.mode.Produces()}
 	v.windows = v.inline[:0]
 	binding := &ch.call.Launch().Bindings[v.param]
 	for i := range binding.Pieces {
@@ -76,7 +77,8 @@ func (v *View[T]) Row(index ...int) []T {
 	case n == 4:
 		return v.run(index[0], index[1], index[2], index[3])
 	}
-	v.chunk.Fail(fmt.Errorf("it asks for a row of a %d-D buffer with %d indices; a row takes one per axis, and its end", v.dims, len(index)))
+	v.chunk.Fail(fmt.Errorf("it asks for a row of %s, which is %d-D, with %d indices; a row takes one per axis, and its end",
+		v.buffer.label(), v.dims, len(index)))
 	return nil
 }
 
@@ -86,14 +88,14 @@ func (v *View[T]) At(index ...int) T { return v.element(index)[0] }
 // Set changes one element. It takes one index per axis.
 func (v *View[T]) Set(value T, index ...int) {
 	if !v.writable {
-		v.chunk.Fail(fmt.Errorf("it writes through argument %d, which only reads", v.param))
+		v.chunk.Fail(fmt.Errorf("it writes to %s through a Read accessor", v.buffer.label()))
 	}
 	v.element(index)[0] = value
 }
 
 func (v *View[T]) element(index []int) []T {
 	if len(index) != v.dims {
-		v.chunk.Fail(fmt.Errorf("it gives %d indices for a %d-D buffer", len(index), v.dims))
+		v.chunk.Fail(fmt.Errorf("it gives %d indices for %s, which is %d-D", len(index), v.buffer.label(), v.dims))
 	}
 	var p grid.Point
 	for axis, i := range index {
@@ -120,7 +122,7 @@ func (v *View[T]) run(z, y, x0, x1 int) []T {
 // stray fails the job with the first index of a run that was not declared.
 func (v *View[T]) stray(z, y, x0, x1 int) {
 	if x1 < x0 && x1 != x0+1 {
-		v.chunk.Fail(fmt.Errorf("it asks for a row that ends at %d, before its start at %d", x1, x0))
+		v.chunk.Fail(fmt.Errorf("it asks for a row of %s that ends at %d, before its start at %d", v.buffer.label(), x1, x0))
 	}
 	for _, w := range v.windows {
 		if w.lo[0] <= z && z < w.hi[0] && w.lo[1] <= y && y < w.hi[1] && w.lo[2] <= x0 && x0 < w.hi[2] {

@@ -43,9 +43,11 @@ func wave(q *runtime.Queue, f *flags) error {
 		}
 		q.Submit(step(prev, cur, 0.0625, f.split))
 		prev, cur = cur, prev
-		progress()
+		progress.submitted(i + 1)
 	}
-	if err := q.Barrier(); err != nil {
+	err = q.Barrier()
+	progress.clear()
+	if err != nil {
 		return err
 	}
 	perStep := time.Since(start) / time.Duration(max(f.steps-warmUp, 1))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
@@ -55,16 +54,28 @@ func parseFlags(q *runtime.Queue) (*flags, error) {
 	return &f, nil
 }
 
-// newProgress returns a function to call after each step. It draws a bar if node 0 has a terminal.
-func newProgress(q *runtime.Queue, steps int) func() {
-	if q.Node() != 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
-		return func() {}
-	}
-	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
-	return func() {
-		if q.Err() == nil {
-			_ = bar.Add(1) // a broken terminal is no reason to stop
-		}
+// A progress is a bar that node 0 draws if it has a terminal.
+type progress struct {
+	queue *runtime.Queue
+	bar   *progressbar.ProgressBar
+	every int // steps
+}
+
+func newProgress(q *runtime.Queue, steps int) *progress {
+	return &progress{q, progressbar.NewOptions(max(steps, 1),
+		progressbar.OptionSetVisibility(q.Node() == 0 && term.IsTerminal(int(os.Stderr.Fd()))),
+		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(),
+	), max(steps/100, 16)}
+}
+
+// submitted moves the bar through a task, because the program is up to a hundred steps ahead of the devices.
+func (p *progress) submitted(steps int) {
+	if steps%p.every == 0 {
+		p.queue.Submit(runtime.MasterTask{Name: "progress", Go: func(*runtime.Chunk) error {
+			_ = p.bar.Add(p.every) // a broken terminal is no reason to stop
+			return nil
+		}})
 	}
 }
+
+func (p *progress) clear() { _ = p.bar.Finish() }

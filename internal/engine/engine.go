@@ -28,9 +28,11 @@ type Engine struct {
 	node     cmdgraph.NodeID
 	nodes    int
 	log      *slog.Logger
-	// ctx ends with the first error as its cause, or with ErrClosed.
+	// ctx ends with the first error as its cause, or else with closed. That is this engine's own wrapping
+	// of ErrClosed, because a program may fail with another's.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
+	closed error
 
 	link      *link.Link
 	transport transport.Transport
@@ -39,11 +41,13 @@ type Engine struct {
 	preferred taskgraph.Code     // what the first device runs
 	executor  *executor.Executor // nil in a dry run
 	meter     meter
+	watching  sync.WaitGroup
 
 	mu        sync.Mutex // guards the rest
 	tasks     *taskgraph.Generator
 	scheduler *scheduler.Scheduler
 	changes   int
+	copied    int // bytes of initial data since the last pacing
 	lastGroup taskgraph.GroupID
 	warned    map[error]int
 	cleanups  []func()
@@ -76,7 +80,7 @@ func (e *Engine) Fail(err error) { e.cancel(err) }
 // abort tells the peers of the first error. If that came from one of them, they know.
 func (e *Engine) abort() {
 	e.aborted.Do(func() {
-		if err := e.Err(); !errors.Is(err, ErrClosed) {
+		if err := e.Err(); !errors.Is(err, e.closed) {
 			e.transport.Abort(err)
 		}
 	})
@@ -108,8 +112,8 @@ func (e *Engine) Shutdown() error {
 // Close releases the node without waiting for its work, writes its graphs, and returns its first error.
 func (e *Engine) Close() error {
 	e.closing.Do(func() {
-		e.cancel(ErrClosed)
-		if e.result = e.Err(); e.result == ErrClosed { //nolint:errorlint // a wrapped one is another engine's
+		e.cancel(e.closed)
+		if e.result = e.Err(); errors.Is(e.result, e.closed) {
 			e.result = nil
 		}
 		if e.transport != nil {
@@ -120,6 +124,7 @@ func (e *Engine) Close() error {
 		for _, d := range e.devices {
 			errs = append(errs, d.Close())
 		}
+		e.watching.Wait()
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if e.executor != nil {

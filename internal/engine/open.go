@@ -29,7 +29,7 @@ const checkPieces = 4
 // Open starts a node and joins its job. The job fails when ctx ends. The caller must call Close.
 func Open(ctx context.Context, options ...Option) (*Engine, error) {
 	c := configure(options)
-	e := &Engine{config: c, transport: c.Transport, devices: c.Devices, warned: map[error]int{}}
+	e := &Engine{config: c, transport: c.Transport, devices: c.Devices, warned: map[error]int{}, closed: fmt.Errorf("%w", ErrClosed)}
 	e.ctx, e.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { e.Fail(context.Cause(ctx)) })
 	e.cleanups = append(e.cleanups, func() { stop() })
@@ -163,7 +163,7 @@ func (e *Engine) startGenerators() {
 	}
 	e.scheduler = scheduler.New(c)
 	if e.executor != nil {
-		go e.watch()
+		e.watching.Go(e.watch)
 	}
 }
 

@@ -14,7 +14,11 @@ import (
 var (
 	errHostFallback = errors.New("it has only Go code, so it and others like it run on the host")
 	errDryFence     = errors.New("a dry run computes nothing, so fences give zeros")
+	errInterrupted  = errors.New("a submission panicked, perhaps in a mapper")
 )
+
+// pacedBytes is how much initial data the program may copy before it must let execution catch up.
+const pacedBytes = 128 << 20
 
 // change runs f on the generators, unless the job has ended, and lowers and starts what it added. An
 // error from f fails the job.
@@ -24,7 +28,6 @@ func (e *Engine) change(f func() error) error {
 	}
 	holding, err := e.lower(f)
 	if err != nil {
-		e.Fail(err)
 		return e.Err()
 	}
 	if e.executor != nil && !holding {
@@ -33,9 +36,17 @@ func (e *Engine) change(f func() error) error {
 	return nil
 }
 
+// lower leaves the generators of no further use after an error or a panic, so it fails the job before
+// anyone else gets at them.
 func (e *Engine) lower(f func() error) (holding bool, err error) {
 	e.mu.Lock()
-	defer e.mu.Unlock()
+	err = errInterrupted
+	defer func() {
+		if err != nil {
+			e.Fail(err)
+		}
+		e.mu.Unlock()
+	}()
 	if err := e.Err(); err != nil {
 		return false, err
 	}
@@ -115,7 +126,7 @@ func (e *Engine) NewBuffer(spec taskgraph.BufferSpec, initial []byte, borrowed b
 			return fmt.Errorf("%s: new buffer: %w", site, err)
 		}
 		buffer = made
-		return nil
+		return e.pace()
 	})
 	return buffer
 }
@@ -132,9 +143,21 @@ func (e *Engine) supply(b *taskgraph.Buffer, initial []byte, borrowed bool) erro
 		}
 		resource.Pooled = true
 		copy(resource.Bytes, initial)
+		e.copied += len(initial)
 	}
 	e.addResource(resource)
 	return nil
+}
+
+// pace keeps a program that makes one large buffer after another from piling up their data.
+func (e *Engine) pace() error {
+	if e.copied < pacedBytes {
+		return nil
+	}
+	e.copied = 0
+	err := e.scheduler.Flush()
+	e.executor.Pace()
+	return err
 }
 
 // do makes a change that cannot fail by itself.
@@ -231,7 +254,7 @@ func (e *Engine) Await(done <-chan struct{}) error {
 	case <-e.ctx.Done():
 	}
 	err := e.Err()
-	if errors.Is(err, ErrClosed) {
+	if errors.Is(err, e.closed) {
 		select {
 		case <-done:
 			return nil

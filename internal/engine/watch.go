@@ -78,9 +78,7 @@ func (e *Engine) flushIfUnchanged(before int) int {
 	changes, holding := e.changes, e.scheduler.Holding() && e.settings.Lookahead == config.LookaheadAuto
 	e.mu.Unlock()
 	if holding && changes == before {
-		if _, err := e.lower(e.scheduler.Flush); err != nil {
-			e.Fail(err)
-		}
+		_, _ = e.lower(e.scheduler.Flush) // the error sticks
 	}
 	return changes
 }

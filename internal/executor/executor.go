@@ -179,15 +179,24 @@ func (e *Executor) unlockAndDrain() {
 		return
 	}
 	e.draining = true
+	defer func() {
+		e.draining = false
+		e.mu.Unlock()
+	}()
 	for e.inbox.news {
 		e.inbox, e.taken = e.taken, e.inbox
-		e.mu.Unlock()
-		e.process(&e.taken)
+		e.processUnlocked()
+	}
+}
+
+// processUnlocked cleans up also after a panic, which a deferred Close would otherwise turn into a hang.
+func (e *Executor) processUnlocked() {
+	e.mu.Unlock()
+	defer func() {
 		e.taken.reset()
 		e.mu.Lock()
-	}
-	e.draining = false
-	e.mu.Unlock()
+	}()
+	e.process(&e.taken)
 }
 
 // inspect runs f with sole access to the executor's state, and waits for it.

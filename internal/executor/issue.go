@@ -130,13 +130,7 @@ func (e *Executor) issue(j *job) {
 	case *instrgraph.Epoch:
 		e.issueEpoch(j, instr)
 	case *instrgraph.Fence:
-		j.work = e.works.Get(instr.Task().ID)
-		if instr.Object != nil {
-			e.spawn(j, func() error { j.work.Notify(); return nil }) // copying the value may run the user's code
-			return
-		}
-		j.work.Notify()
-		e.retire(j)
+		e.issueFence(j, instr)
 	case *instrgraph.DestroyHostObject:
 		destroy := e.destructors[instr.Object.ID]
 		delete(e.destructors, instr.Object.ID)
@@ -151,6 +145,16 @@ func (e *Executor) issue(j *job) {
 	default:
 		e.issueTransfer(j)
 	}
+}
+
+// issueFence lets go of the snapshot at once: the next horizon may be hundreds of fences away.
+func (e *Executor) issueFence(j *job, fence *instrgraph.Fence) {
+	task := fence.Task()
+	notify := e.works.Get(task.ID).Notify
+	e.works.Set(task.ID, nil)
+	delete(e.blocks, task.Snapshot)
+	// Copying a host object may run the user's code.
+	e.runBriefly(j, fence.Object == nil, notify)
 }
 
 func (e *Executor) issueEpoch(j *job, epoch *instrgraph.Epoch) {

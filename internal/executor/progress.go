@@ -19,6 +19,8 @@ type progress struct {
 	horizons             atomic.Int64 // submitted and not reached
 	throttled            atomic.Int64 // goroutines waiting for room
 	room                 chan struct{}
+	// paced is how many were submitted at the last Pace, and owed at the one before.
+	paced, owed atomic.Int64
 }
 
 func (p *progress) noteSubmitted(instructions []instrgraph.Record) {
@@ -45,8 +47,12 @@ func (p *progress) offerRoom() {
 }
 
 func (p *progress) ahead(fraction int64) bool {
-	return p.horizons.Load() > maxHorizonsAhead/fraction || p.submitted.Load()-p.completed.Load() > maxInstructionsAhead/fraction
+	completed := p.completed.Load()
+	return p.horizons.Load() > maxHorizonsAhead/fraction || p.submitted.Load()-completed > maxInstructionsAhead/fraction || completed < p.owed.Load()
 }
+
+// Pace has Throttle wait until as many instructions are complete as were submitted at the previous Pace.
+func (p *progress) Pace() { p.owed.Store(p.paced.Swap(p.submitted.Load())) }
 
 // Progress returns how many instructions are complete, and whether any is not.
 func (p *progress) Progress() (completed int64, pending bool) {

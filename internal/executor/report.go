@@ -69,6 +69,10 @@ func (j *job) describe() string {
 			return fmt.Sprintf("allocating %d bytes", instr.Bytes)
 		}
 		return fmt.Sprintf("allocating %d bytes for %v of %v", instr.Bytes, instr.Box, instr.Buffer)
+	case *instrgraph.Free:
+		return fmt.Sprintf("freeing %d bytes", instr.Bytes)
+	case *instrgraph.FillIdentity:
+		return "preparing a reduction"
 	case *instrgraph.DestroyHostObject:
 		return fmt.Sprintf("closing host object %v", instr.Object.ID)
 	case *instrgraph.Fence:
