@@ -45,6 +45,20 @@ func (g *Generator) newExecution(chunk grid.Box) *Execution {
 	return e
 }
 
+// checkMonotonic refuses a local chunk that touches more than the whole range does. The other nodes
+// would not know of it, and this one would wait for ever for data that they never send.
+func (g *Generator) checkMonotonic() error {
+	for _, e := range g.local {
+		for i := range e.Regions {
+			if a := &g.task.Accesses[i]; !a.Region.Covers(e.Regions[i]) {
+				return g.task.Errorf("%v of %v: the mapper is not monotonic: it gives %v for the chunk %v, but not for the whole range",
+					a.Mode, a.Buffer, e.Regions[i].Subtract(a.Region), e.Chunk)
+			}
+		}
+	}
+	return nil
+}
+
 func (g *Generator) touched(a *taskgraph.Access, chunk grid.Box) grid.Region {
 	if chunk == g.task.Range {
 		return a.Region

@@ -132,6 +132,9 @@ func (g *Generator) lowerTask(task *taskgraph.Record) error {
 // lowerWork lowers a kernel, host task or fence.
 func (g *Generator) lowerWork() error {
 	g.splitTask()
+	if err := g.checkMonotonic(); err != nil {
+		return err
+	}
 	g.collectUses()
 	for i := range g.uses {
 		if err := g.check(&g.uses[i]); err != nil {

@@ -52,6 +52,7 @@ type Generator struct {
 
 	depths        []int // of the anchor and every later task
 	deepest, mark int   // mark is what deepest was just before the last horizon
+	fences        int   // since the last horizon or epoch
 
 	submissions, waits int
 
@@ -111,10 +112,14 @@ func (g *Generator) Submit(spec Spec) (*Record, error) {
 	}
 	g.submissions++
 	if g.deepest-g.mark >= g.config.HorizonStep || g.graph.FrontSize() >= g.config.HorizonBreadth {
-		g.mark = g.deepest
-		g.addBarrier(&Record{Spec: Spec{Kind: Horizon}}, g.graph.AddHorizon)
+		g.addHorizon()
 	}
 	return r, nil
+}
+
+func (g *Generator) addHorizon() {
+	g.mark = g.deepest
+	g.addBarrier(&Record{Spec: Spec{Kind: Horizon}}, g.graph.AddHorizon)
 }
 
 // FenceBuffer adds a task that hands a box of a buffer to the program on every node.
@@ -124,7 +129,7 @@ func (g *Generator) FenceBuffer(b *Buffer, box grid.Box, site string) (*Record, 
 		return nil, g.newRecord(&spec).Errorf("%v is not a part of %v, whose shape is %v", box, b, b.Shape)
 	}
 	spec.Accesses = []Access{{Buffer: b, Mode: Read, Mapper: grid.Fixed(box)}}
-	r, err := g.add(&spec)
+	r, err := g.addFence(&spec)
 	if err == nil && !box.Empty() {
 		r.Snapshot = g.newUserAllocation()
 	}
@@ -135,7 +140,22 @@ func (g *Generator) FenceBuffer(b *Buffer, box grid.Box, site string) (*Record, 
 func (g *Generator) FenceHostObject(object *HostObject, site string) (*Record, error) {
 	spec := g.fenceSpec(site)
 	spec.Effects = []*HostObject{object}
-	return g.add(&spec)
+	return g.addFence(&spec)
+}
+
+// fencesPerHorizon keeps the cost of a fence flat in a program that submits nothing else.
+const fencesPerHorizon = 256
+
+// addFence adds a fence. Neither the graph's depth nor its front brings on a horizon here.
+func (g *Generator) addFence(spec *Spec) (*Record, error) {
+	r, err := g.add(spec)
+	if err != nil {
+		return nil, err
+	}
+	if g.fences++; g.fences >= max(fencesPerHorizon, g.config.HorizonBreadth) {
+		g.addHorizon()
+	}
+	return r, nil
 }
 
 func (g *Generator) fenceSpec(site string) Spec {
@@ -172,7 +192,7 @@ func (g *Generator) addEpoch(action Action) *Record {
 // addBarrier adds a horizon or epoch, which moves the anchor.
 func (g *Generator) addBarrier(r *Record, add func() Vertex) {
 	oldAnchor := g.graph.Anchor()
-	r.Vertex = add()
+	r.Vertex, g.fences = add(), 0
 	g.publish(r, oldAnchor)
 	g.depths = append(g.depths[:0], g.depths[g.graph.Anchor()-oldAnchor:]...)
 }

@@ -135,6 +135,9 @@ func (g *Generator) completeAccess(r *Record, a *Access) error {
 	if err := g.current(&a.Buffer); err != nil {
 		return err
 	}
+	if a.Mode > DiscardReadWrite {
+		return fmt.Errorf("its access to %v has the unknown mode %d", a.Buffer, a.Mode)
+	}
 	a.Region = grid.Region{}
 	if r.Range.Empty() {
 		return nil

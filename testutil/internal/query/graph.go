@@ -59,7 +59,7 @@ func NewGraph[I dag.ID, R dag.Record[I]](name string, job *Job, nodes []ids.Node
 
 // All returns the records so far.
 func (g *Graph) All() Set {
-	s := Set{graph: g, nodes: g.nodes, kind: g.base, chain: g.name + "()"}
+	s := Set{graph: g, nodes: g.nodes, kind: g.base, chain: g.name + "()", tasks: len(g.job.Tasks())}
 	for _, node := range g.nodes {
 		for i := range g.size(node) {
 			s.keys = append(s.keys, key{node, i})

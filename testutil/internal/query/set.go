@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/celer/celer/internal/ids"
+	"github.com/celer/celer/taskgraph"
 )
 
 // A Set is an immutable set of one graph's records.
@@ -17,6 +18,7 @@ type Set struct {
 	keys  []key        // ascending
 	kind  reflect.Type // what all its records are known to be
 	chain string       // the operations that made it
+	tasks int          // how many there were when its records were taken from the graph
 }
 
 // A Handle gives the type that embeds it a set that only this package can take out again.
@@ -76,9 +78,14 @@ func (s Set) keysWhere(test func(key) bool) (keys []key) {
 
 // conjunction returns the test that all filters pass, for records of the given kind.
 func (s Set) conjunction(kind reflect.Type, filters []Filter) (func(key) bool, error) {
+	then := *s.graph.job
+	then.Tasks = func() []*taskgraph.Record { return s.graph.job.Tasks()[:s.tasks] }
 	for _, f := range filters {
 		if err := f.validate(s.graph.job, kind); err != nil {
 			return nil, s.errorf("%w", err)
+		}
+		if f.validate(&then, kind) != nil {
+			return nil, s.errorf("%v names what was submitted after the query was made", f)
 		}
 	}
 	return func(k key) bool {
@@ -140,6 +147,7 @@ func (s Set) Neighbors(operation string, dir Direction) (Set, error) {
 
 // Across returns all that lies in one direction, going on only from the records that pass all filters.
 func (s Set) Across(operation string, dir Direction, filters []Filter) (Set, error) {
+	s.tasks = len(s.graph.job.Tasks())
 	through, err := s.conjunction(s.graph.base, filters)
 	if err != nil {
 		return Set{}, err
@@ -161,7 +169,7 @@ func (s Set) reach(operation string, dir Direction, through func(key) bool) (Set
 			}
 		}
 	}
-	s.kind = s.graph.base
+	s.kind, s.tasks = s.graph.base, len(s.graph.job.Tasks())
 	return s.derive(operation, keys), nil
 }
 
@@ -200,6 +208,7 @@ func (s Set) Union(others []Set) (Set, error) {
 	keys, nodes := slices.Clone(s.keys), slices.Clone(s.nodes)
 	for _, o := range others {
 		keys, nodes = append(keys, o.keys...), append(nodes, o.nodes...)
+		s.tasks = max(s.tasks, o.tasks)
 		if o.kind != s.kind {
 			s.kind = s.graph.base
 		}
