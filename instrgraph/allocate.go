@@ -127,24 +127,30 @@ type growth struct {
 
 // growthFor merges wanted boxes with the allocations that they overlap.
 func (r *residence) growthFor(wanted ...[]grid.Box) (gr growth) {
-	var (
-		merged []grid.Box
-		hull   grid.Box // of merged; it spares a run of ever further boxes the search
-	)
-	for _, a := range r.allocations {
-		merged, hull = append(merged, a.box), hull.Hull(a.box)
-	}
-	for _, boxes := range wanted {
-		for _, box := range boxes {
-			if hull.Overlaps(box) {
-				merged = regions.Absorb(merged, box)
-			} else {
-				merged = append(merged, box)
-			}
-			hull = hull.Hull(box)
+	var hull grid.Box // of gr.boxes; it spares a run of ever further boxes the search
+	for _, box := range slices.Concat(wanted...) {
+		if !r.lacks(box) {
+			continue
 		}
+		absorb := func(other grid.Box) bool {
+			overlaps := box.Overlaps(other)
+			if overlaps {
+				box = box.Hull(other)
+			}
+			return overlaps
+		}
+		for before := (grid.Box{}); box != before; {
+			before = box
+			for _, a := range r.allocations {
+				absorb(a.box)
+			}
+			if hull.Overlaps(box) {
+				gr.boxes = slices.DeleteFunc(gr.boxes, absorb)
+			}
+		}
+		gr.boxes, hull = append(gr.boxes, box), hull.Hull(box)
 	}
-	gr.boxes = fuse(slices.DeleteFunc(merged, func(box grid.Box) bool { return !r.lacks(box) }))
+	gr.boxes = fuse(gr.boxes)
 	for _, a := range r.allocations {
 		if slices.ContainsFunc(gr.boxes, a.box.Overlaps) {
 			gr.replaced = append(gr.replaced, a)

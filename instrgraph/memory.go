@@ -1,13 +1,11 @@
 package instrgraph
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/celer/celer/internal/dag"
+	"github.com/celer/celer/internal/diag"
 	"github.com/celer/celer/taskgraph"
 )
 
@@ -81,37 +79,18 @@ func (g *Generator) freeBufferAllocation(b *buffer, a *allocation) {
 	g.free(&Free{Allocation: a.id, Bytes: b.bytes(a.box), Buffer: b.desc, Box: a.box})
 }
 
-// listedBuffers is how many of the live buffers an out-of-memory error names.
-const listedBuffers = 10
-
 func (g *Generator) outOfMemory(in MemoryID, wanted *Alloc) error {
-	type resident struct {
-		name  string
-		bytes int
-	}
-	var residents []resident
-	for _, id := range slices.Sorted(maps.Keys(g.buffers)) {
-		b, bytes := g.buffers[id], 0
+	live := map[string]int{}
+	for _, b := range g.buffers {
 		for _, a := range b.in[in].allocations {
-			bytes += b.bytes(a.box)
+			live[b.desc.String()] += b.bytes(a.box)
 		}
-		if bytes > 0 {
-			residents = append(residents, resident{b.desc.String(), bytes})
-		}
-	}
-	slices.SortStableFunc(residents, func(a, b resident) int { return cmp.Compare(b.bytes, a.bytes) })
-	var live []string
-	for _, r := range residents[:min(len(residents), listedBuffers)] {
-		live = append(live, fmt.Sprintf("%s (%d bytes)", r.name, r.bytes))
-	}
-	if more := len(residents) - len(live); more > 0 {
-		live = append(live, fmt.Sprintf("and %d more", more))
 	}
 	purpose := wanted.Purpose.String()
 	if wanted.Buffer != nil {
 		purpose = fmt.Sprintf("%v of %v", wanted.Box, wanted.Buffer)
 	}
 	m := &g.memories[in]
-	return g.task().Errorf("%w on %s: it needs %d bytes for %s, with %d of %d in use; live buffers: %s",
-		ErrOutOfMemory, m.name, wanted.Bytes, purpose, m.live, m.capacity, cmp.Or(strings.Join(live, ", "), "none"))
+	return g.task().Errorf("%w on %s: it needs %d bytes for %s, with %d of %d in use; %s",
+		ErrOutOfMemory, m.name, wanted.Bytes, purpose, m.live, m.capacity, diag.LiveBuffers(live))
 }
