@@ -60,10 +60,15 @@ func Read(r io.Reader) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.Tasks == nil {
+	switch {
+	case f.Tasks == nil:
 		return nil, errors.New("tasks is missing")
+	case f.Nodes == nil:
+		return nil, errors.New("nodes is missing")
+	case f.Devices == nil:
+		return nil, errors.New("devices is missing")
 	}
-	p := &Program{nodes: or(f.Nodes, 1), devices: or(f.Devices, 1), d2d: or(f.D2D, true), bufferNamed: map[string]int{}}
+	p := &Program{nodes: *f.Nodes, devices: *f.Devices, d2d: or(f.D2D, true), bufferNamed: map[string]int{}}
 	if err := cmp.Or(within("nodes", 1, maxNodes, p.nodes), within("devices", 1, maxDevices, p.devices)); err != nil {
 		return nil, err
 	}
@@ -136,7 +141,10 @@ func (p *Program) addBuffer(b bufferEntry) error {
 	if _, taken := p.bufferNamed[b.Name]; taken {
 		return errors.New("an earlier buffer has the same name")
 	}
-	elemSize := or(b.ElemBytes, 4)
+	if b.ElemBytes == nil {
+		return errors.New("elem_bytes is missing")
+	}
+	elemSize := *b.ElemBytes
 	shape, err := shapeOf("extent", b.Extent)
 	if err := cmp.Or(err, within("elem_bytes", 1, maxBytes, elemSize)); err != nil {
 		return err

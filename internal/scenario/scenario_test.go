@@ -104,11 +104,11 @@ var _ = Describe("Celerity's results", func() {
 
 const (
 	fill   = `{"name":"fill","kind":"device","range":[8],"accesses":[{"buffer":"a","mode":"discard_write","mapper":{"kind":"one_to_one"}}]}`
-	buffer = `{"name":"a","extent":[8]}`
+	buffer = `{"name":"a","extent":[8],"elem_bytes":4}`
 )
 
 func program(tasks ...string) string {
-	return `{"nodes":2,"buffers":[` + buffer + `],` + "\n" + `"tasks":[` + strings.Join(tasks, ",") + `]}`
+	return `{"nodes":2,"devices":1,"buffers":[` + buffer + `],` + "\n" + `"tasks":[` + strings.Join(tasks, ",") + `]}`
 }
 
 func edited(old, replacement string) string {
@@ -152,7 +152,7 @@ var _ = Describe("A scenario", func() {
 			access := `{"buffer":"%s","mode":"` + mode + `","mapper":{"kind":"` + mapper + `"}}`
 			return `{"kind":"host","range":[8],"accesses":[` + fmt.Sprintf(access, "z") + "," + fmt.Sprintf(access, "a") + `]}`
 		}
-		text := strings.Replace(program(both("discard_write", "one_to_one"), both("read", "all")), buffer, `{"name":"z","extent":[8]},`+buffer, 1)
+		text := strings.Replace(program(both("discard_write", "one_to_one"), both("read", "all")), buffer, `{"name":"z","extent":[8],"elem_bytes":4},`+buffer, 1)
 		Expect(must(generate(text)).Tasks[1].Transfers).To(Equal([]scenario.Transfer{
 			{Buffer: "a", From: 0, To: 1, Elements: 4, Pilots: 1}, {Buffer: "a", From: 1, To: 0, Elements: 4, Pilots: 1},
 			{Buffer: "z", From: 0, To: 1, Elements: 4, Pilots: 1}, {Buffer: "z", From: 1, To: 0, Elements: 4, Pilots: 1},
@@ -182,10 +182,12 @@ var _ = Describe("A scenario", func() {
 		Entry(nil, program(fill, ""), "line 2: not JSON"),
 		Entry(nil, "[]", "a scenario must be an object, not array"),
 		Entry(nil, "{}", "tasks is missing"),
+		Entry(nil, edited(`"nodes":2`, `"nodes":null`), "nodes is missing"),
+		Entry(nil, edited(`,"elem_bytes":4`, ``), `buffers[0] "a": elem_bytes is missing`),
 		Entry(nil, edited(`"range":[8]`, `"range":[8.5]`), "line 2: tasks.range must be a whole number, not number 8.5"),
 		Entry(nil, edited(`"kind"`, `"oversubscibe":2,"kind"`), `unknown field "oversubscibe"`),
 		Entry(nil, edited(`"nodes":2`, `"nodes":0`), "nodes must lie between 1 and 4096, not at 0"),
-		Entry(nil, edited(`"nodes":2`, `"devices":65`), "devices must lie between 1 and 64"),
+		Entry(nil, edited(`"devices":1`, `"devices":65`), "devices must lie between 1 and 64"),
 		Entry(nil, edited(buffer, buffer+","+buffer), `buffers[1] "a": an earlier buffer has the same name`),
 		Entry(nil, edited(`"extent":[8]`, `"extent":[1,2,3,4]`), "extent must have 1 to 3 entries, not 4"),
 		Entry(nil, edited(`"extent":[8]`, `"extent":[1000000000,1000000000,1000000000]`), "past the limit of 2^40 bytes"),
