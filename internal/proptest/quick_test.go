@@ -1,0 +1,5 @@
+//go:build !stress
+
+package proptest
+
+const cpuPrograms, openCLPrograms, drawnPrograms = 300, 3, 2
