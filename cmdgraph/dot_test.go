@@ -23,7 +23,7 @@ var _ = Describe("Drawn command graphs", Ordered, func() {
 		field, sum := ctx.NewBuffer(grid.Size(9), testutil.BufferName(name)), ctx.NewBuffer(grid.Size(1), testutil.Initialized())
 		ctx.DeviceCompute(field.Shape.Box()).Name(name).DiscardWrite(field, grid.OneToOne()).Submit()
 		ctx.HostTask(field.Shape.Box()).Read(field, grid.Neighborhood(1)).Submit()
-		ctx.DeviceCompute(grid.Span(0, 2)).ReduceWithCurrent(sum).Submit()
+		ctx.DeviceCompute(grid.Span(0, 2)).ReduceOnto(sum).Submit()
 		ctx.Fence(sum)
 		ctx.Finish()
 		for _, commands := range ctx.Commands().Nodes() {

@@ -67,7 +67,7 @@ func submitRandomTask(t *rapid.T, c *CommandContext, buffers []*taskgraph.Buffer
 	case "reduce":
 		task.Reduce(buffers[1])
 	case "include":
-		task.ReduceWithCurrent(buffers[1])
+		task.ReduceOnto(buffers[1])
 	}
 	return task.Submit()
 }

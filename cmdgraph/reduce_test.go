@@ -23,7 +23,7 @@ var _ = Describe("a reduction", func() {
 	whole := grid.Span(0, 1)
 	reduce := func(items int) taskgraph.ID { return f.DeviceCompute(grid.Span(0, items)).Reduce(sum).Submit() }
 	include := func(items int) taskgraph.ID {
-		return f.DeviceCompute(grid.Span(0, items)).ReduceWithCurrent(sum).Submit()
+		return f.DeviceCompute(grid.Span(0, items)).ReduceOnto(sum).Submit()
 	}
 	readOn := func(nodes ...int) taskgraph.ID { return f.only(sum, taskgraph.Read, whole, nodes...) }
 	transfers := func(task taskgraph.ID) Query[any] { return f.pushes(task).Union(f.awaits(task), f.reductions(task)) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/instrgraph"
+	"github.com/celer/celer/runtime"
 	"github.com/celer/celer/taskgraph"
 	. "github.com/celer/celer/testutil"
 	. "github.com/celer/celer/testutil/matchers"
@@ -29,7 +30,7 @@ func peak(c *InstrContext, m instrgraph.MemoryID) (most int) {
 var _ = Describe("A device with little memory", func() {
 	const capacity = 4000
 
-	DescribeTable("never holds both copies when 70% of it is read with a halo", func(mode Lookahead, fenced bool) {
+	DescribeTable("never holds both copies when 70% of it is read with a halo", func(mode runtime.Lookahead, fenced bool) {
 		c := NewSchedulerContext(GinkgoT(), Layout{Devices: 2, Capacity: capacity})
 		c.SetLookahead(mode)
 		b := c.NewBuffer(grid.Size(1400))
@@ -43,9 +44,9 @@ var _ = Describe("A device with little memory", func() {
 		Expect(peak(c.InstrContext, c.Memory(0))).To(Equal(701 * 4))
 		Expect(peak(c.InstrContext, c.Memory(1))).To(Equal(701 * 4))
 	},
-		Entry("without look-ahead", LookaheadNone, false),
-		Entry("with look-ahead", LookaheadAuto, false),
-		Entry("with a fence in between", LookaheadAuto, true),
+		Entry("without look-ahead", runtime.LookaheadNone, false),
+		Entry("with look-ahead", runtime.LookaheadAuto, false),
+		Entry("with a fence in between", runtime.LookaheadAuto, true),
 	)
 
 	It("resizes through host memory only if both allocations do not fit", func() {

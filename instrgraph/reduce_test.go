@@ -64,7 +64,7 @@ var _ = Describe("A local reduction", func() {
 		c := newContext(Layout{Devices: 4})
 		total := c.NewBuffer(grid.Size(1))
 		writer := the[hostTask](c, OfTask(c.MasterTask().DiscardWrite(total, whole).Submit()))
-		c.DeviceCompute(span(0, 2)).ReduceWithCurrent(total).Submit()
+		c.DeviceCompute(span(0, 2)).ReduceOnto(total).Submit()
 		Expect(slotsOf(gatherCopies(c))).To(Equal(map[int]instrgraph.MemoryID{0: host, 4: c.Memory(0), 8: c.Memory(1)}))
 		Expect(the[reduce](c).Record().Slots).To(Equal(3))
 		Expect(the[reduce](c)).To(Follow(writer))
@@ -75,13 +75,13 @@ var _ = Describe("A local reduction", func() {
 		c := newContext(Layout{})
 		total := c.NewBuffer(grid.Size(1))
 		fill(c, total, total.Box())
-		reducer := the[kernel](c, OfTask(c.DeviceCompute(span(0, 2)).ReduceWithCurrent(total).Submit()))
+		reducer := the[kernel](c, OfTask(c.DeviceCompute(span(0, 2)).ReduceOnto(total).Submit()))
 		Expect(reducer).To(DirectlyFollow(the[copying](c, copiesFor(instrgraph.ForCoherence), between(c.Memory(0), host)), taskgraph.Anti))
 	})
 
 	It("counts the old value on node 0 alone", func() {
 		c := newContext(Layout{Nodes: 2, Local: 1})
-		c.DeviceCompute(span(0, 2)).ReduceWithCurrent(c.NewBuffer(grid.Size(1), Initialized())).Submit()
+		c.DeviceCompute(span(0, 2)).ReduceOnto(c.NewBuffer(grid.Size(1), Initialized())).Submit()
 		Expect(c.Instructions()).To(And(HaveCount(1, Is[kernel]()), HaveCount(0, Is[copying]()), HaveCount(0, Is[reduce]())))
 	})
 
@@ -106,7 +106,7 @@ var _ = Describe("A local reduction", func() {
 	It("leaves an included value alone if the kernel has no items", func() {
 		c := newContext(Layout{})
 		kept, reset := c.NewBuffer(grid.Size(1), Initialized()), c.NewBuffer(grid.Size(1))
-		c.DeviceCompute(grid.Box{}).ReduceWithCurrent(kept).Reduce(reset).Submit()
+		c.DeviceCompute(grid.Box{}).ReduceOnto(kept).Reduce(reset).Submit()
 		Expect(all[alloc](c)).To(BeUnique(OfBuffer(reset)))
 		readOnHost(c, kept, whole)
 		Expect(all[copying](c)).To(BeUnique(between(user, host)))

@@ -23,7 +23,7 @@ var _ = Describe("A drawn task graph", Ordered, func() {
 		sum := ctx.NewBuffer(grid.Size(1), testutil.Initialized())
 		items := field.Shape.Box()
 		ctx.DeviceCompute(items).Name(name).DiscardWrite(field, grid.OneToOne()).Read(sum, grid.Mapper{}).Submit()
-		ctx.DeviceCompute(items).Read(field, grid.OneToOne()).ReduceWithCurrent(sum).Submit()
+		ctx.DeviceCompute(items).Read(field, grid.OneToOne()).ReduceOnto(sum).Submit()
 		ctx.HostTask(items).ReadWrite(field, grid.OneToOne()).Submit()
 		ctx.CollectiveTask(2).Affect(object).Submit()
 		ctx.CollectiveTask(2).Submit()

@@ -26,13 +26,13 @@ var _ = Describe("a task's mistakes", func() {
 			Expect(build().Name("wrong").TrySubmit()).To(MatchError(SatisfyAll(
 				MatchRegexp(`^mistakes_test\.go:\d+: .* T1 "wrong": `), ContainSubstring(reason))))
 			Expect(f.Tasks()).To(HaveCount(1))
-			next := f.task(kernel().ReduceWithCurrent(line).Submit()).Record()
+			next := f.task(kernel().ReduceOnto(line).Submit()).Record()
 			Expect(next.Edges).To(ConsistOf(edge(InitEpoch, taskgraph.Data|taskgraph.Anti)))
 			Expect(next.Reductions[0].ID).To(BeEquivalentTo(1))
 		},
 		Entry("a side effect in a kernel", func() *TaskBuilder { return kernel().Affect(f.NewHostObject(true)) }, "a kernel cannot affect"),
 		Entry("a reduction in a host task", func() *TaskBuilder { return f.HostTask(line.Box()).Reduce(line) }, "only a kernel"),
-		Entry("two reductions into a buffer", func() *TaskBuilder { return kernel().Reduce(line).ReduceWithCurrent(line) }, `B0 "line" twice`),
+		Entry("two reductions into a buffer", func() *TaskBuilder { return kernel().Reduce(line).ReduceOnto(line) }, `B0 "line" twice`),
 		Entry("a reduction and an access", func() *TaskBuilder { return kernel().Reduce(line).Read(line, grid.All()) }, "both accesses and reduces"),
 		Entry("a reduction into nothing", func() *TaskBuilder { return kernel().Reduce(f.NewBuffer(grid.Size(0))) }, "no elements"),
 		Entry("a constraint of zero", func() *TaskBuilder { return kernel().ConstrainSplit(grid.Size(0)) }, "not positive"),
@@ -129,7 +129,7 @@ var _ = Describe("a read of unwritten data", func() {
 		f := newFixture()
 		b := f.NewBuffer(grid.Size(1))
 		Expect(f.Try(func() { f.Fence(b) })).To(MatchError(taskgraph.ErrUninitializedRead))
-		Expect(f.DeviceCompute(grid.Span(0, 8)).ReduceWithCurrent(b).TrySubmit()).To(MatchError(taskgraph.ErrUninitializedRead))
+		Expect(f.DeviceCompute(grid.Span(0, 8)).ReduceOnto(b).TrySubmit()).To(MatchError(taskgraph.ErrUninitializedRead))
 	})
 })
 

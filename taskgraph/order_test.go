@@ -212,7 +212,7 @@ var _ = Describe("the order of tasks", func() {
 		func(shape grid.Shape) {
 			target := f.NewBuffer(shape)
 			first := f.DeviceCompute(a.Box()).Reduce(target).Submit()
-			including := f.DeviceCompute(a.Box()).ReduceWithCurrent(target).Submit()
+			including := f.DeviceCompute(a.Box()).ReduceOnto(target).Submit()
 			replacing := f.DeviceCompute(a.Box()).Reduce(target).Submit()
 			Expect(f.edges(including)).To(ConsistOf(edge(first, taskgraph.Data|taskgraph.Anti)))
 			Expect(f.edges(replacing)).To(ConsistOf(anchored, edge(including, taskgraph.Anti)))

@@ -78,8 +78,8 @@ func (b *TaskBuilder) Reduce(buffer *taskgraph.Buffer) *TaskBuilder {
 	return b
 }
 
-// ReduceWithCurrent adds a reduction that counts a buffer's old contents in.
-func (b *TaskBuilder) ReduceWithCurrent(buffer *taskgraph.Buffer) *TaskBuilder {
+// ReduceOnto adds a reduction that counts a buffer's old contents in.
+func (b *TaskBuilder) ReduceOnto(buffer *taskgraph.Buffer) *TaskBuilder {
 	b.spec.Reductions = append(b.spec.Reductions, taskgraph.Reduction{Buffer: buffer, IncludesCurrent: true})
 	return b
 }

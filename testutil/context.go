@@ -1,9 +1,13 @@
 // Package testutil tests what celer makes of a program: which tasks wait for which, what crosses the
 // network, and what is allocated and copied.
 //
+// A [Cluster] runs a program on nodes inside the test's process, for real or as a dry run.
+//
 // A context drives the runtime's own graph generators with mock tasks, and runs no kernel. There is one
-// for each stage: [TaskContext], [CommandContext], [InstrContext] and [SchedulerContext]. Their graphs are
-// inspected through a [Query], with its own assertions or the Gomega matchers of package matchers.
+// for each stage: [TaskContext], [CommandContext], [InstrContext] and [SchedulerContext].
+//
+// The graphs of both are inspected through a [Query], with its own assertions or the Gomega matchers of
+// package matchers.
 package testutil
 
 import (

@@ -9,6 +9,7 @@ import (
 	"github.com/celer/celer/cmdgraph"
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/instrgraph"
+	"github.com/celer/celer/runtime"
 	"github.com/celer/celer/taskgraph"
 	. "github.com/celer/celer/testutil"
 	. "github.com/celer/celer/testutil/matchers"
@@ -129,7 +130,7 @@ var _ = Describe("the task builder", func() {
 		b, sum, count := c.NewBuffer(grid.Size(8, 8), Initialized()), c.NewBuffer(grid.Size()), c.NewBuffer(grid.Size(), Initialized())
 		id := c.DeviceCompute(grid.Size(4, 4).At(2, 2)).Name("all").WorkGroup(grid.Size(2, 1)).ConstrainSplit(grid.Size(1, 4)).Code(taskgraph.OpenCLCode).
 			Read(b, grid.All()).Write(b, grid.OneToOne()).ReadWrite(b, grid.OneToOne()).DiscardWrite(b, grid.OneToOne()).
-			Reduce(sum).ReduceWithCurrent(count).HintIf(true, taskgraph.Split2D()).HintIf(false, taskgraph.Split1D()).Submit()
+			Reduce(sum).ReduceOnto(count).HintIf(true, taskgraph.Split2D()).HintIf(false, taskgraph.Split1D()).Submit()
 
 		r := c.Tasks().Filter(WithID(id), Named("all"), OfKind(taskgraph.Kernel)).Record()
 		Expect(r).To(SatisfyAll(HaveField("Range", grid.Span(2, 6).By(2, 6)), HaveField("Granularity", grid.Point{2, 4, 1}),
@@ -239,12 +240,12 @@ var _ = Describe("a scheduler context", func() {
 			Expect(c.Instructions()).To(HaveCount(2, Named("held")))
 		},
 		Entry("by a flush", func() { c.Flush() }),
-		Entry("by another mode", func() { c.SetLookahead(LookaheadInfinite) }),
+		Entry("by another mode", func() { c.SetLookahead(runtime.LookaheadInfinite) }),
 		Entry("by the finish", func() { c.Finish() }),
 	)
 
 	It("holds nothing without look-ahead", func() {
-		c.SetLookahead(LookaheadNone)
+		c.SetLookahead(runtime.LookaheadNone)
 		allocate("prompt")
 		Expect(c.Instructions()).To(HaveCount(2, Named("prompt")))
 	})

@@ -6,6 +6,7 @@ import (
 	"github.com/celer/celer/cmdgraph"
 	"github.com/celer/celer/instrgraph"
 	"github.com/celer/celer/internal/scheduler"
+	"github.com/celer/celer/runtime"
 	"github.com/celer/celer/taskgraph"
 	"github.com/celer/celer/testutil/internal/query"
 )
@@ -65,10 +66,10 @@ type InstrContext struct {
 // NewInstrContext returns a context whose graphs hold the init epoch.
 func NewInstrContext(t T, layout Layout, opts ...Option) *InstrContext {
 	t.Helper()
-	return newInstrContext(NewTaskContext(t, layout, opts...), LookaheadNone)
+	return newInstrContext(NewTaskContext(t, layout, opts...), scheduler.None)
 }
 
-func newInstrContext(tasks *TaskContext, mode Lookahead) *InstrContext {
+func newInstrContext(tasks *TaskContext, mode scheduler.Lookahead) *InstrContext {
 	tasks.t.Helper()
 	layout, checks := tasks.layout, tasks.options.checks
 	config := scheduler.Config{Commands: layout.commandConfig(layout.Local, checks), Instructions: layout.instructionConfig(checks), Lookahead: mode}
@@ -113,31 +114,29 @@ func (c *InstrContext) Memory(device instrgraph.DeviceID) instrgraph.MemoryID {
 	return c.scheduler.Instructions.Memory(device)
 }
 
-// Lookahead says how long instructions are held back once a command needs new memory.
-type Lookahead = scheduler.Lookahead
-
-// The modes.
-const (
-	LookaheadAuto     = scheduler.Auto     // until two horizons pass in which no command needs new memory
-	LookaheadNone     = scheduler.None     // not at all
-	LookaheadInfinite = scheduler.Infinite // until a fence, an epoch or a flush
-)
-
-// A SchedulerContext is an [InstrContext] with look-ahead, at first in the mode [LookaheadAuto]. Each
+// A SchedulerContext is an [InstrContext] with look-ahead, at first [runtime.LookaheadAuto]. Each
 // submission has been processed when it returns: its commands exist, and the instructions that are not held.
 type SchedulerContext struct{ *InstrContext }
 
 // NewSchedulerContext returns a context whose graphs hold the init epoch.
 func NewSchedulerContext(t T, layout Layout, opts ...Option) *SchedulerContext {
 	t.Helper()
-	return &SchedulerContext{newInstrContext(NewTaskContext(t, layout, opts...), LookaheadAuto)}
+	return &SchedulerContext{newInstrContext(NewTaskContext(t, layout, opts...), scheduler.Auto)}
+}
+
+var lookaheads = map[runtime.Lookahead]scheduler.Lookahead{
+	runtime.LookaheadAuto: scheduler.Auto, runtime.LookaheadNone: scheduler.None, runtime.LookaheadInfinite: scheduler.Infinite,
 }
 
 // SetLookahead compiles what is held, and changes the mode.
-func (c *SchedulerContext) SetLookahead(mode Lookahead) {
+func (c *SchedulerContext) SetLookahead(mode runtime.Lookahead) {
 	c.t.Helper()
 	c.requireOpen()
-	c.checkLowering(c.scheduler.SetLookahead(mode))
+	known, ok := lookaheads[mode]
+	if !ok {
+		c.t.Fatalf("%v is not a look-ahead mode", mode)
+	}
+	c.checkLowering(c.scheduler.SetLookahead(known))
 }
 
 // Flush compiles what is held.

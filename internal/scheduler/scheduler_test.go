@@ -9,6 +9,7 @@ import (
 	"github.com/celer/celer/cmdgraph"
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/instrgraph"
+	"github.com/celer/celer/runtime"
 	"github.com/celer/celer/taskgraph"
 	. "github.com/celer/celer/testutil"
 	. "github.com/celer/celer/testutil/matchers"
@@ -79,7 +80,7 @@ var _ = Describe("Look-ahead", func() {
 	})
 
 	It("holds past any number of horizons if it is infinite", func() {
-		c.SetLookahead(LookaheadInfinite)
+		c.SetLookahead(runtime.LookaheadInfinite)
 		for range 50 {
 			write(0, 10)
 		}
@@ -87,13 +88,13 @@ var _ = Describe("Look-ahead", func() {
 	})
 
 	It("holds nothing if it is off", func() {
-		c.SetLookahead(LookaheadNone)
+		c.SetLookahead(runtime.LookaheadNone)
 		write(0, 10)
 		Expect(c.Instructions()).To(HaveCount(1, kernels))
 	})
 
 	DescribeTable("lets go of all that it holds", func(release func()) {
-		for i, mode := range []Lookahead{LookaheadAuto, LookaheadInfinite} {
+		for i, mode := range []runtime.Lookahead{runtime.LookaheadAuto, runtime.LookaheadInfinite} {
 			c.SetLookahead(mode)
 			write(0, 10*(i+1))
 			Expect(c.Instructions()).To(HaveCount(i, kernels))
@@ -105,7 +106,7 @@ var _ = Describe("Look-ahead", func() {
 		Entry("at a host-object fence", func() { c.FenceHostObject(c.NewHostObject(false)) }),
 		Entry("at an epoch", func() { c.Epoch(taskgraph.Plain) }),
 		Entry("at a flush", func() { c.Flush() }),
-		Entry("at a change of mode", func() { c.SetLookahead(LookaheadNone) }),
+		Entry("at a change of mode", func() { c.SetLookahead(runtime.LookaheadNone) }),
 	)
 
 	It("makes releases and new names wait their turn", func() {
@@ -124,7 +125,7 @@ var _ = Describe("Look-ahead", func() {
 		Expect(c.Instructions()).To(HaveCount(1, Is[*instrgraph.DestroyHostObject]()))
 	})
 
-	DescribeTable("makes one allocation of 20 adjacent writes", func(mode Lookahead, made, warnings int) {
+	DescribeTable("makes one allocation of 20 adjacent writes", func(mode runtime.Lookahead, made, warnings int) {
 		c.SetLookahead(mode)
 		for i := range 20 {
 			write(i, i+1)
@@ -133,9 +134,9 @@ var _ = Describe("Look-ahead", func() {
 		Expect(c.Instructions()).To(HaveCount(made, allocs))
 		Expect(c.Warnings()).To(HaveLen(warnings))
 	},
-		Entry("by default", LookaheadAuto, 1, 0),
-		Entry("if it is infinite", LookaheadInfinite, 1, 0),
-		Entry("unless it is off", LookaheadNone, 20, 1),
+		Entry("by default", runtime.LookaheadAuto, 1, 0),
+		Entry("if it is infinite", runtime.LookaheadInfinite, 1, 0),
+		Entry("unless it is off", runtime.LookaheadNone, 20, 1),
 	)
 
 	It("gives a two-buffer stencil on four devices eight allocations", func() {
