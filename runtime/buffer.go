@@ -8,7 +8,6 @@ import (
 
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/device"
-	"github.com/celer/celer/internal/ids"
 	"github.com/celer/celer/internal/strided"
 	"github.com/celer/celer/taskgraph"
 )
@@ -22,8 +21,7 @@ type Buffer[T any] struct{ buffer }
 
 type buffer struct {
 	queue    *Queue
-	desc     *taskgraph.Buffer
-	name     atomic.Pointer[string] // set by Named
+	desc     atomic.Pointer[taskgraph.Buffer] // replaced by Named
 	borrowed bool
 	released atomic.Bool
 	// tiled says that the last writer had a 2-D split, which copying and saving then keep to.
@@ -53,19 +51,20 @@ func newBuffer[T any](q *Queue, spec taskgraph.BufferSpec, data []T, borrowed bo
 		q.engine.Fail(fmt.Errorf("%s: new buffer: %w", site, err))
 	}
 	spec.ElemSize, spec.ElemAlign = int(elem.Size()), elem.Align()
-	return &Buffer[T]{buffer{queue: q, desc: q.engine.NewBuffer(spec, asBytes(data), borrowed, site), borrowed: borrowed}}
+	b := &Buffer[T]{buffer{queue: q, borrowed: borrowed}}
+	b.desc.Store(q.engine.NewBuffer(spec, asBytes(data), borrowed, site))
+	return b
 }
 
 // Shape returns the buffer's lengths.
-func (b *Buffer[T]) Shape() grid.Shape { return b.desc.Shape }
+func (b *Buffer[T]) Shape() grid.Shape { return b.desc.Load().Shape }
 
 // Box returns all of the buffer's indices.
-func (b *Buffer[T]) Box() grid.Box { return b.desc.Shape.Box() }
+func (b *Buffer[T]) Box() grid.Box { return b.desc.Load().Shape.Box() }
 
 // Named sets the name by which errors and graphs know the buffer from now on, and returns b.
 func (b *Buffer[T]) Named(name string) *Buffer[T] {
-	b.name.Store(&name)
-	b.queue.engine.Rename(b.desc, name)
+	b.desc.Store(b.queue.engine.Rename(b.desc.Load(), name))
 	return b
 }
 
@@ -75,7 +74,7 @@ func (b *Buffer[T]) Release() {
 	if b.released.Swap(true) {
 		return
 	}
-	b.queue.engine.ReleaseBuffer(b.desc)
+	b.queue.engine.ReleaseBuffer(b.desc.Load())
 	if b.borrowed {
 		_ = b.queue.Wait() // the error sticks
 	}
@@ -114,23 +113,18 @@ type Accessor[T any] struct {
 func (a *Accessor[T]) noun() string { return "an accessor to " + a.buffer.label() }
 
 // label gives the buffer's id and name.
-func (b *buffer) label() string {
-	if name := b.name.Load(); name != nil {
-		return ids.Labelled(b.desc.ID, *name)
-	}
-	return b.desc.String()
-}
+func (b *buffer) label() string { return b.desc.Load().String() }
 
 var errNilBuffer = errors.New("its buffer is nil")
 
 func (a *Accessor[T]) bind(s *submission) error {
-	if a == nil || a.buffer == nil || a.buffer.desc == nil {
+	if a == nil || a.buffer == nil || a.buffer.queue == nil {
 		return errNilBuffer
 	}
 	if s.spec.Accesses == nil {
 		s.spec.Accesses = make([]taskgraph.Access, 0, cap(s.params)-len(s.params))
 	}
-	s.spec.Accesses = append(s.spec.Accesses, taskgraph.Access{Buffer: a.buffer.desc, Mode: a.mode, Mapper: a.mapper})
+	s.spec.Accesses = append(s.spec.Accesses, taskgraph.Access{Buffer: a.buffer.desc.Load(), Mode: a.mode, Mapper: a.mapper})
 	s.addParam(a, device.Param{Kind: device.BufferParam, Type: reflect.TypeFor[T](), Shape: a.buffer.Shape(), Writable: a.mode.Produces()})
 	if a.mode.Produces() {
 		s.written = append(s.written, &a.buffer.buffer)

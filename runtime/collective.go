@@ -1,6 +1,8 @@
 package runtime
 
 import (
+	"fmt"
+
 	"github.com/celer/celer/taskgraph"
 	"github.com/celer/celer/transport"
 )
@@ -23,6 +25,9 @@ func (c *Communicator) Barrier() error { return c.comm.Barrier(c.queue.Context()
 
 // Broadcast returns the data of node root on every node.
 func (c *Communicator) Broadcast(root int, data []byte) ([]byte, error) {
+	if root < 0 || root >= c.queue.Nodes() {
+		return nil, fmt.Errorf("cannot broadcast from node %d in a job of %d", root, c.queue.Nodes())
+	}
 	return c.comm.Broadcast(c.queue.Context(), transport.NodeID(root), data)
 }
 

@@ -47,7 +47,7 @@ const hugeSnapshot = 256 << 20
 
 func (b *Buffer[T]) fence(box grid.Box, site string) *Future[[]T] {
 	f := newFuture[[]T](b.queue)
-	b.queue.engine.FenceBuffer(b.desc, box, site, func() ([]byte, error) {
+	b.queue.engine.FenceBuffer(b.desc.Load(), box, site, func() ([]byte, error) {
 		if bytes := box.Area() * sizeOf[T](); bytes >= hugeSnapshot {
 			if capacity := hostmem.Capacity(); capacity != 0 && bytes > capacity {
 				return nil, fmt.Errorf("%w on the host: a copy of %v of %v takes %d bytes, of %d", ErrOutOfMemory, box, b.label(), bytes, capacity)

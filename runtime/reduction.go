@@ -85,7 +85,7 @@ type Reducer[T any] struct {
 func (r *Reducer[T]) noun() string { return "a reduction into " + r.buffer.label() }
 
 func (r *Reducer[T]) bind(s *submission) error {
-	if r == nil || r.buffer == nil || r.buffer.desc == nil {
+	if r == nil || r.buffer == nil || r.buffer.queue == nil {
 		return errNilBuffer
 	}
 	op := r.op
@@ -97,7 +97,7 @@ func (r *Reducer[T]) bind(s *submission) error {
 			return errors.New("the kernel has only OpenCL source, but its operator has none")
 		}
 	}
-	s.spec.Reductions = append(s.spec.Reductions, taskgraph.Reduction{Buffer: r.buffer.desc, IncludesCurrent: r.onto})
+	s.spec.Reductions = append(s.spec.Reductions, taskgraph.Reduction{Buffer: r.buffer.desc.Load(), IncludesCurrent: r.onto})
 	s.addParam(r, device.Param{Kind: device.ReductionParam, Type: reflect.TypeFor[T](), Shape: r.buffer.Shape(), Operator: &device.Operator{
 		Kind: op.kind, Identity: asBytes([]T{op.identity}), OpenCL: op.openCL,
 		Combine: func(dst, src []byte) {

@@ -168,8 +168,11 @@ func (e *Engine) do(f func()) {
 	})
 }
 
-// Rename names a buffer for the tasks to come.
-func (e *Engine) Rename(b *taskgraph.Buffer, name string) { e.do(func() { e.tasks.Rename(b, name) }) }
+// Rename names a buffer for the tasks to come, and returns its new description.
+func (e *Engine) Rename(b *taskgraph.Buffer, name string) *taskgraph.Buffer {
+	e.do(func() { b = e.tasks.Rename(b, name) })
+	return b
+}
 
 // ReleaseBuffer frees a buffer after its last use.
 func (e *Engine) ReleaseBuffer(b *taskgraph.Buffer) { e.do(func() { e.tasks.ReleaseBuffer(b) }) }
