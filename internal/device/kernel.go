@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/compiler"
 )
 
 // A Kernel is the code and arguments of one task, the same for all of its launches.
@@ -17,6 +18,9 @@ type Kernel struct {
 	Params  []Param
 	Go      func(*Call)
 	OpenCL  string
+	// Compiled is set for a kernel that was compiled from Go. Devices print their own code from it; Go then
+	// holds its generated loops.
+	Compiled *compiler.Task
 }
 
 // ParamKind says what a kernel is given for a parameter.

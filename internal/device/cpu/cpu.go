@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/cpu/native"
 	"github.com/celer/celer/internal/hostmem"
 )
 
@@ -20,6 +21,8 @@ type Options struct {
 	OwnMemory bool
 	// Capacity is the size of the device's memory in bytes; 0 means that of the host.
 	Capacity int
+	// Native, if set, runs compiled kernels as machine code where it can. Devices may share one.
+	Native *native.Backend
 }
 
 // A Device is a share of the host's cores.
@@ -27,6 +30,7 @@ type Device struct {
 	info    device.Info
 	workers int
 	costs   costs
+	native  *native.Backend
 
 	pool hostmem.Pool
 	gate device.Gate // keeps the pool mapped while a kernel or copy runs
@@ -38,7 +42,7 @@ type Device struct {
 
 // New returns a device. It holds no goroutine while it is idle.
 func New(o Options) *Device {
-	d := &Device{workers: o.Workers, costs: costs{seed: maphash.MakeSeed()}}
+	d := &Device{workers: o.Workers, native: o.Native, costs: costs{seed: maphash.MakeSeed()}}
 	if d.workers <= 0 {
 		d.workers = runtime.GOMAXPROCS(0)
 	}

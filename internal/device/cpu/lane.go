@@ -8,6 +8,7 @@ import (
 
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/cpu/native"
 )
 
 var errNoGoCode = errors.New("the kernel has no Go function, which a CPU device needs")
@@ -21,6 +22,8 @@ type lane struct {
 
 	// The launch in progress.
 	launch   *device.Launch
+	native   native.Launch
+	isNative bool
 	split    split
 	scratch  scratch
 	claimed  atomic.Int64
@@ -35,11 +38,12 @@ type job struct {
 }
 
 type worker struct {
-	lane  *lane
-	index int
-	start func() // help, bound once so that a go statement allocates nothing
-	call  device.Call
-	args  [][]byte
+	lane   *lane
+	index  int
+	start  func() // help, bound once so that a go statement allocates nothing
+	call   device.Call
+	args   [][]byte
+	native native.Worker
 }
 
 func newLane(d *Device) *lane {
@@ -90,6 +94,7 @@ func (l *lane) finish(done device.Done) {
 	l.helpers.Wait()
 	if l.launch != nil {
 		l.launch = nil
+		l.native.Release()
 		l.scratch.trim()
 		for _, w := range l.workers {
 			w.call = device.Call{}
@@ -105,6 +110,7 @@ func (l *lane) finish(done device.Done) {
 // lead carries out the launch, on the lane's goroutine.
 func (l *lane) lead() error {
 	kernel := l.launch.Kernel
+	l.isNative = l.dev.native != nil && l.dev.native.Prepare(&l.native, l.launch)
 	l.split = newSplit(l.launch, l.dev.workers, l.scratch.measure(kernel))
 	parts := l.split.count()
 	workers := min(parts, l.dev.workers)
@@ -181,6 +187,10 @@ func (w *worker) runPart() int {
 	box, kernel := l.split.part(part), l.launch.Kernel
 	w.args = l.scratch.begin(w.args[:0], l.launch, part, w.index)
 	w.call = device.NewCall(l.launch, box, w.args)
+	if l.isNative {
+		l.Done(w.native.Run(&l.native, &w.call))
+		return box.Area()
+	}
 	if kernel.Group.Dims() == 0 {
 		kernel.Go(&w.call)
 		return box.Area()

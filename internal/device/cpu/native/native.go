@@ -1,0 +1,225 @@
+// Package native runs compiled kernels on the CPU as machine code, which the system's C compiler builds for
+// this processor.
+package native
+
+import (
+	"errors"
+	"log/slog"
+	"runtime"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/cache"
+	"github.com/celer/celer/internal/compiler"
+	"github.com/celer/celer/internal/device"
+)
+
+// None is the compiler that turns native code off.
+const None = "none"
+
+// Options configure a [Backend].
+type Options struct {
+	// Compiler is the C compiler's name or path: empty for the first of cc, gcc and clang on PATH, or [None].
+	Compiler string
+	// CacheDir is where built kernels are kept; empty for the user's cache directory.
+	CacheDir string
+	// Log, if set, is told once when kernels have to do without native code.
+	Log *slog.Logger
+}
+
+// A Backend builds and keeps the variants of kernels. It is safe for concurrent use, and looks for a compiler
+// only when it first needs one.
+type Backend struct {
+	options   Options
+	toolchain func() *toolchain
+	warned    sync.Once
+
+	mu       sync.Mutex
+	variants map[variantKey]*variant
+}
+
+type variantKey struct {
+	program *compiler.Program
+	checks  compiler.Checks
+	forms   string // a form for each parameter
+}
+
+type variant struct {
+	once   sync.Once
+	entry  uintptr // 0 if it could not be built
+	layout layout
+}
+
+// New returns a backend.
+func New(options Options) *Backend {
+	if options.Log == nil {
+		options.Log = slog.New(slog.DiscardHandler)
+	}
+	b := &Backend{options: options, variants: map[variantKey]*variant{}}
+	b.toolchain = sync.OnceValue(b.findToolchain)
+	return b
+}
+
+func (b *Backend) findToolchain() *toolchain {
+	if b.options.Compiler == None {
+		return nil
+	}
+	t, err := findToolchain(b.options.Compiler)
+	if errors.Is(err, errNoCompiler) {
+		b.options.Log.Info("kernels run as Go loops, because " + err.Error())
+		return nil
+	} else if err != nil {
+		b.warn(err)
+		return nil
+	}
+	if t.cache, err = cache.Open(b.options.CacheDir, "native"); err != nil {
+		b.options.Log.Warn("kernels are compiled anew in every run, because there is no cache: " + err.Error())
+	}
+	return t
+}
+
+func (b *Backend) warn(err error) {
+	b.warned.Do(func() { b.options.Log.Warn("kernels run as Go loops, which is slower: " + err.Error()) })
+}
+
+// A Launch is a launch that is ready to run natively. It can be prepared again for another.
+type Launch struct {
+	launch   *device.Launch
+	variant  *variant
+	interior grid.Box
+	words    []int
+	forms    []byte
+}
+
+// Prepare sets up l for a launch, which may mean compiling it. It returns false if the launch has to run
+// its Go code instead.
+func (b *Backend) Prepare(l *Launch, launch *device.Launch) bool {
+	task := launch.Kernel.Compiled
+	if task == nil || b.toolchain() == nil {
+		return false
+	}
+	var ok bool
+	if l.forms, ok = appendForms(l.forms[:0], launch); !ok {
+		return false
+	}
+	b.mu.Lock()
+	v := b.variants[variantKey{task.Program, task.Checks, string(l.forms)}]
+	if v == nil {
+		v = &variant{}
+		b.variants[variantKey{task.Program, task.Checks, string(l.forms)}] = v
+	}
+	b.mu.Unlock()
+	v.once.Do(func() {
+		v.layout = newLayout(task.Kernel, l.forms)
+		source, fits := generate(task, l.forms, &v.layout)
+		if !fits {
+			return
+		}
+		var err error
+		if v.entry, err = b.toolchain().load(source, flagsFor(task.Kernel)); err != nil {
+			b.warn(err)
+		}
+	})
+	if v.entry == 0 {
+		return false
+	}
+	l.launch, l.variant, l.interior = launch, v, device.Interior(launch)
+	l.words = v.layout.pack(l.words[:0], launch)
+	return true
+}
+
+// Release lets go of the launch.
+func (l *Launch) Release() { l.launch = nil }
+
+// A Worker holds one thread's arguments. It must be on the heap.
+type Worker struct {
+	words   []int
+	failure compiler.Failure
+	args    [2]uintptr
+}
+
+// Run runs the items of a call, which are whole work groups if the kernel has any.
+func (w *Worker) Run(l *Launch, call *device.Call) error {
+	task := l.launch.Kernel.Compiled
+	w.words = append(w.words[:0], l.words...)
+	box := call.Box
+	if task.Kernel.Grouped() {
+		box = groupsOf(box, l.launch.Kernel)
+	}
+	putBox(w.words[boxWord:], box)
+	putBox(w.words[interiorWord:], l.interior.Intersect(call.Box))
+	for i, param := range l.launch.Kernel.Params {
+		if param.Kind == device.ReductionParam {
+			w.words[l.variant.layout.params[i].data] = address(call.Scratch(i))
+		}
+	}
+	w.args = [2]uintptr{uintptr(unsafe.Pointer(&w.words[0])), uintptr(unsafe.Pointer(&w.failure))}
+	failed, _, _ := purego.SyscallN(l.variant.entry, w.args[:]...)
+	runtime.KeepAlive(call)
+	if failed != 0 {
+		return task.Explain(w.failure)
+	}
+	return nil
+}
+
+// groupsOf returns the ids of the work groups in a box.
+func groupsOf(box grid.Box, k *device.Kernel) grid.Box {
+	lo, hi, origin := box.Min(), box.Max(), k.Range.Min()
+	for axis := range box.Dims() {
+		lo[axis], hi[axis] = (lo[axis]-origin[axis])/k.Group.Len(axis), (hi[axis]-origin[axis])/k.Group.Len(axis)
+	}
+	return grid.NewBox(box.Dims(), lo, hi)
+}
+
+// A form is what a variant knows of a parameter: a buffer's number of pieces, with the aliased flag, or a
+// reduction's operator.
+const aliased = 0x80
+
+func appendForms(forms []byte, l *device.Launch) (_ []byte, ok bool) {
+	for i := range l.Kernel.Params {
+		form := byte(0)
+		switch param := &l.Kernel.Params[i]; param.Kind {
+		case device.BufferParam:
+			if form = byte(max(len(l.Bindings[i].Pieces), 1)); sharesWrittenBlock(l, i) {
+				form |= aliased
+			}
+		case device.ReductionParam:
+			if param.Operator.Kind == device.Custom {
+				return forms, false // it is a Go function
+			}
+			form = byte(param.Operator.Kind)
+		case device.ScalarParam, device.LocalParam:
+		}
+		forms = append(forms, form)
+	}
+	return forms, true
+}
+
+// sharesWrittenBlock reports whether a piece of a parameter lies in the same block as another piece, and
+// one of the two is written.
+func sharesWrittenBlock(l *device.Launch, param int) bool {
+	for p, piece := range l.Bindings[param].Pieces {
+		for other := range l.Bindings {
+			if !l.Kernel.Params[param].Writable && !l.Kernel.Params[other].Writable {
+				continue
+			}
+			pieces := l.Bindings[other].Pieces
+			if other == param {
+				pieces = pieces[:p]
+			}
+			if slices.ContainsFunc(pieces, func(o device.Piece) bool { return blockAddress(o.Block) == blockAddress(piece.Block) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// address is only for memory that does not move: mapped, or on the heap.
+func address(bytes []byte) int { return int(uintptr(unsafe.Pointer(unsafe.SliceData(bytes)))) }
+
+func blockAddress(b device.Block) int { return address(b.(device.Addressable).Bytes()) }
