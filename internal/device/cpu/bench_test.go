@@ -48,6 +48,6 @@ func BenchmarkTinyLaunch(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		r.Lane.Launch(launch, done)
-		<-done
+		r.Must(<-done)
 	}
 }

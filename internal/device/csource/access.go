@@ -78,13 +78,7 @@ func (g *generator) buffer(a argument) {
 	}
 	var first string
 	for piece := range a.Pieces {
-		index := word(at.piece(piece)) + join(a.Dims, "", func(axis int) string {
-			if axis == a.Dims-1 {
-				return fmt.Sprintf(" + i%d", axis)
-			}
-			return fmt.Sprintf(" + i%d * %s", axis, word(at.piece(piece)+1+axis))
-		})
-		address := fmt.Sprintf("%s + (%s)", g.pointer(typ, fmt.Sprintf("p%d_%d", a.index, piece), a.Constant), index)
+		address := fmt.Sprintf("%s + %s", g.pointer(typ, fmt.Sprintf("p%d_%d", a.index, piece), a.Constant), at.position(piece, a.Small))
 		if piece == 0 {
 			first = address
 			continue
@@ -94,6 +88,21 @@ func (g *generator) buffer(a argument) {
 		}), address)
 	}
 	f.line("\treturn %s;\n}", first)
+}
+
+// position returns where the indices lie in a piece's block. The small form may wrap on the way, and
+// loads only the words' low halves: from a cast, compilers go back to 64 bits.
+func (b bufferWords) position(piece int, small bool) string {
+	load, cast, result := "celer_word", "", ""
+	if small {
+		load, cast, result = "(uint)celer_low", "(uint)", "(int)"
+	}
+	return fmt.Sprintf("%s(%s(%d)%s)", result, load, b.piece(piece), join(b.dims, "", func(axis int) string {
+		if axis == b.dims-1 {
+			return fmt.Sprintf(" + %si%d", cast, axis)
+		}
+		return fmt.Sprintf(" + %si%d * %s(%d)", cast, axis, load, b.piece(piece)+1+axis)
+	}))
 }
 
 func (g *generator) scalar(a argument) {

@@ -7,8 +7,8 @@ import (
 	"github.com/celer/celer/grid"
 )
 
-// unroll is how many items of the Interleaved walk a thread has in flight, to hide the memory's latency.
-const unroll = 4
+// Unroll is how many items of the Interleaved walk a thread has in flight, to hide the memory's latency.
+const Unroll = 4
 
 // entry writes the main kernel, and returns the header that makes a function of the user's body.
 func (g *generator) entry(out *section) (header string) {
@@ -35,9 +35,8 @@ func (g *generator) entry(out *section) (header string) {
 	}
 	const item = "celer_item(celer_c, i0, i1, i2);"
 	switch g.sig.Walk {
-	case OneEach:
-		g.eachAxis(out, "\tconst long iA = tile.min[A] + celer_thread(D);\n\tif (iA >= tile.max[A]) return;")
-		out.line("\t%s", item)
+	case Direct:
+		g.direct(out, item)
 	case Blocked:
 		g.eachAxis(out, "\tconst long loA = tile.min[A] + celer_thread(D) * tile.step[A], hiA = min(loA + tile.step[A], tile.max[A]);")
 		g.eachAxis(out, "\tfor (long iA = loA; iA < hiA; iA++)")
@@ -63,6 +62,29 @@ func (g *generator) forAxis(out *section, axis int, text string) {
 	out.line("%s", strings.NewReplacer("A", fmt.Sprint(axis), "D", fmt.Sprint(g.sig.Dims-1-axis)).Replace(text))
 }
 
+// direct puts a thread's items a constant apart, so that compilers can share their index arithmetic
+// and start all of their loads before the first store.
+func (g *generator) direct(out *section, item string) {
+	last, each := g.sig.Dims-1, g.sig.Each
+	for axis := range g.sig.Dims {
+		thread := "(uint)celer_thread(D)"
+		if axis == last && each > 1 {
+			thread = fmt.Sprintf("(%s / %du * %du + %[1]s %% %[2]du)", thread, Warp, Warp*each)
+		}
+		g.forAxis(out, axis, "\tlong iA = tile.min[A] + "+thread+";\n\tif (iA >= tile.max[A]) return;")
+	}
+	if each == 1 {
+		out.line("\t%s", item)
+		return
+	}
+	step := fmt.Sprintf("%s iA += %d; ", item, Warp)
+	g.forAxis(out, last, fmt.Sprintf(`	if (iA + %d < tile.max[A]) { %s}
+	else {
+		#pragma unroll 1
+		while (iA < tile.max[A]) { %s}
+	}`, Warp*(each-1), strings.Repeat(step, each), step))
+}
+
 func (g *generator) interleaved(out *section, item string) {
 	last := g.sig.Dims - 1
 	if last < 0 {
@@ -77,7 +99,7 @@ func (g *generator) interleaved(out *section, item string) {
 		long iA = tile.min[A] + celer_thread(D);
 		while (iA + %d * celer_threads(D) < tile.max[A]) { %s}
 		while (iA < tile.max[A]) { %s}
-	}`, unroll-1, strings.Repeat(step, unroll), step))
+	}`, Unroll-1, strings.Repeat(step, Unroll), step))
 }
 
 // grouped finds a thread's item. Its group is flat, as drivers allow few threads on the slowest axis.

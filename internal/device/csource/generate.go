@@ -38,6 +38,7 @@ const (
 const macros = `
 #define celer_pick(axis, a, b, c) ((axis) == 0 ? (a) : (axis) == 1 ? (b) : (c))
 #define celer_word(i) (celer_c->celer_a->celer_w[i])
+#define celer_low(i) (((celer_arg_space const int*)celer_c->celer_a)[2 * (i)])
 #define CELER_ID(axis) celer_pick(axis, celer_c->celer_id0, celer_c->celer_id1, celer_c->celer_id2)
 #define CELER_LINEAR_ID (((CELER_ID(0) - CELER_OFFSET(0)) * CELER_RANGE(1) + CELER_ID(1) - CELER_OFFSET(1)) * CELER_RANGE(2) + CELER_ID(2) - CELER_OFFSET(2))
 #define CELER_TYPE(arg) celer_type_##arg
@@ -135,6 +136,7 @@ func (g *generator) argSpace() string {
 
 func (g *generator) common() {
 	g.formals = []string{"const celer_tile tile"}
+	g.functions.line("#define celer_arg_space %s", g.argSpace())
 	g.fields.line("\t%sconst celer_args* celer_a;", g.argSpace())
 	g.fields.line("\tlong celer_id0, celer_id1, celer_id2;")
 	if g.spilled {

@@ -14,8 +14,8 @@ type Walk uint8
 
 // The walks.
 const (
-	// OneEach gives each item a thread; threads beyond the tile do nothing.
-	OneEach Walk = iota
+	// Direct gives a thread Signature.Each items of a row, [Warp] apart; those beyond the tile are skipped.
+	Direct Walk = iota
 	// Interleaved gives a thread every item that is a whole number of grids away from its first.
 	Interleaved
 	// Blocked gives a thread a box of Tile.Step items.
@@ -23,6 +23,9 @@ const (
 	// Grouped gives each work group a group of threads, all along thread axis 0.
 	Grouped
 )
+
+// Warp is how many threads a GPU runs in step, and so should be given neighbouring items.
+const Warp = 32
 
 // A Gather says where a reduction's values go. Each thread of a grid has its own slot in a scratch
 // buffer, which the fold kernel combines in a fixed order.
@@ -47,6 +50,7 @@ type Signature struct {
 	Dims   int
 	Group  grid.Shape
 	Walk   Walk
+	Each   int // under the Direct walk
 	Check  bool
 	Params []Param
 }
@@ -61,6 +65,8 @@ type Param struct {
 	// Constant means that no argument of the launch writes to this one's blocks.
 	Constant bool
 	Pieces   int // at least 1 for a buffer
+	// Small has positions in its blocks computed in 32 bits, which must be enough.
+	Small bool
 
 	Local grid.Shape // of local memory
 
@@ -71,8 +77,8 @@ type Param struct {
 	Identity []byte
 }
 
-// Describe sets the signature to that of a launch, apart from Walk, Gather and Bins, which the device
-// chooses. It reuses the signature's memory and refers to the launch's.
+// Describe sets the signature to that of a launch, apart from Walk, Each, Small, Gather and Bins, which the
+// device chooses. It reuses the signature's memory and refers to the launch's.
 func (s *Signature) Describe(l *device.Launch) {
 	k := l.Kernel
 	*s = Signature{Dims: l.Box.Dims(), Group: k.Group, Check: l.Check, Params: s.Params[:0]}
@@ -113,13 +119,14 @@ func written(l *device.Launch, pieces []device.Piece) bool {
 
 // Equal reports whether the signatures give the same program.
 func (s *Signature) Equal(o *Signature) bool {
-	if s.Dims != o.Dims || s.Group != o.Group || s.Walk != o.Walk || s.Check != o.Check || len(s.Params) != len(o.Params) {
+	if s.Dims != o.Dims || s.Group != o.Group || s.Walk != o.Walk || s.Each != o.Each ||
+		s.Check != o.Check || len(s.Params) != len(o.Params) {
 		return false
 	}
 	for i := range s.Params {
 		a, b := &s.Params[i], &o.Params[i]
 		if a.Kind != b.Kind || a.Type != b.Type || a.Dims != b.Dims || a.Writable != b.Writable ||
-			a.Constant != b.Constant || a.Pieces != b.Pieces || a.Local != b.Local || a.Gather != b.Gather ||
+			a.Constant != b.Constant || a.Pieces != b.Pieces || a.Small != b.Small || a.Local != b.Local || a.Gather != b.Gather ||
 			a.Bins != b.Bins || a.Operator != b.Operator || a.Custom != b.Custom || !bytes.Equal(a.Identity, b.Identity) {
 			return false
 		}

@@ -2,7 +2,6 @@ package opencl
 
 import (
 	"errors"
-	"fmt"
 	"testing"
 	"time"
 
@@ -60,15 +59,8 @@ func cpuTime(b *testing.B) time.Duration {
 
 // BenchmarkWave compares the fastest run of steps on a lane with the fastest in a bare launch loop.
 func BenchmarkWave(b *testing.B) {
-	for _, shape := range [][2]int{{256, 64}, {256, 128}, {256, 256}, {128, 64}, {128, 128}, {512, 128}} {
-		b.Run(fmt.Sprint(shape), func(b *testing.B) {
-			benchWave(b, NewRig(b, openStyled(b, 1, func(s *style) { s.threads, s.rowThreads = shape[0], shape[1] })[0]))
-		})
-	}
-}
-
-func benchWave(b *testing.B, r *Rig) {
 	const steps = 50
+	r := newRig(b)
 	n, c := side(b), r.Device.(*Device).chip
 	shape := grid.Size(n, n)
 	u, v := scrambled[float32](r, shape, "bits * 0x1p-24f"), scrambled[float32](r, shape, "bits * 0x1p-24f")

@@ -26,9 +26,8 @@ type style struct {
 	maxGroups [3]int
 	// maxPitch is the longest stride of a rectangular copy.
 	maxPitch int
-	// threads is the size of a group where the kernel leaves that open, and rowThreads its most
-	// threads on the fastest axis if there are other axes to fill it from.
-	threads, rowThreads int
+	// manyItems is the size of launch that fills the processor many times over.
+	manyItems int
 }
 
 func styleFor(processor *cl.Device) style {
@@ -36,7 +35,7 @@ func styleFor(processor *cl.Device) style {
 		wide: processor.GPU, polls: processor.GPU,
 		maxGroups: [3]int{1 << 20, 1<<16 - 1, 1<<16 - 1},
 		maxPitch:  1<<31 - 1,
-		threads:   256, rowThreads: 64,
+		manyItems: 32 * processor.Units * threadsPerUnit,
 	}
 }
 
@@ -162,7 +161,7 @@ func (c *chip) newZeroed(size int) (cl.Mem, error) {
 		}
 		if err == nil {
 			if err = c.ctx.Flush(c.service); err == nil {
-				err = w.wait(c, done, false)
+				err = w.wait(c, done, 0)
 			}
 			c.ctx.ReleaseEvent(done)
 		}

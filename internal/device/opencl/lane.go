@@ -133,7 +133,7 @@ func (l *lane) drain() error {
 
 func (l *lane) complete(s step) {
 	if s.after != 0 {
-		l.fail(l.waiter.wait(l.chip, s.after, len(l.ahead) > 2))
+		l.fail(l.waiter.wait(l.chip, s.after, len(l.ahead)))
 		l.chip.ctx.ReleaseEvent(s.after)
 	}
 	l.fail(s.err)

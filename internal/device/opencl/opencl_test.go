@@ -59,6 +59,7 @@ func TestConformance(t *testing.T) {
 func TestConformanceAsASmallGPU(t *testing.T) {
 	devices := openStyled(t, 2, func(s *style) {
 		s.wide, s.polls, s.maxGroups, s.maxPitch = true, true, [3]int{7, 5, 3}, 200
+		s.manyItems = 0
 	})
 	Run(t, devices[0], devices[1])
 }

@@ -15,14 +15,16 @@ const (
 	maxNap   = 4 * time.Millisecond
 	// A nap is this fraction of the time waited so far, which bounds the share of time lost. While
 	// more work is queued the device stays busy, and it can be larger.
-	eagerFraction, lazyFraction = 32, 4
+	eagerFraction, lazyFraction = 32, 2
+	// No job keeps a GPU busy for less than leastJob.
+	leastJob = 3 * time.Microsecond
 )
 
 // A waiter waits for commands, one at a time.
 type waiter struct{ poller cl.Poller }
 
-// wait returns when a command that has been flushed has ended.
-func (w *waiter) wait(c *chip, e cl.Event, lazy bool) error {
+// wait returns when a command that has been flushed has ended. Backlog counts the unfinished jobs of its lane.
+func (w *waiter) wait(c *chip, e cl.Event, backlog int) error {
 	if !c.polls {
 		waitErr := c.ctx.Wait(e)
 		if waitErr == nil {
@@ -39,8 +41,8 @@ func (w *waiter) wait(c *chip, e cl.Event, lazy bool) error {
 			return err
 		}
 		switch waited := time.Since(begin); {
-		case lazy:
-			nap(waited / lazyFraction)
+		case backlog > 2:
+			nap(max(waited/lazyFraction, time.Duration(backlog)*leastJob))
 		case waited < spinTime:
 			runtime.Gosched()
 		default:
