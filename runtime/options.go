@@ -34,6 +34,15 @@ func WithCheck(on bool) Option { return engine.Override(config.EnvCheck, strconv
 // WithOptimize sets CELER_OPTIMIZE. Without it, tasks are lowered by the plain rules alone.
 func WithOptimize(on bool) Option { return engine.Override(config.EnvOptimize, strconv.FormatBool(on)) }
 
+// WithCC sets CELER_CC: the C compiler that turns Go kernels into machine code for the CPU, or "none".
+func WithCC(compiler string) Option { return engine.Override(config.EnvCC, compiler) }
+
+// WithCacheDir sets CELER_CACHE_DIR, where compiled kernels and the results of tuning are kept.
+func WithCacheDir(dir string) Option { return engine.Override(config.EnvCacheDir, dir) }
+
+// WithTune sets CELER_TUNE, which searches for the fastest way to launch each Go kernel on a GPU.
+func WithTune(on bool) Option { return engine.Override(config.EnvTune, strconv.FormatBool(on)) }
+
 // WithGraphDir sets CELER_GRAPH_DIR, where the job's graphs are written as DOT when it ends.
 func WithGraphDir(dir string) Option { return engine.Override(config.EnvGraphDir, dir) }
 

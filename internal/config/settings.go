@@ -18,6 +18,9 @@ const (
 	EnvGraphDir              = "CELER_GRAPH_DIR"
 	EnvCheck                 = "CELER_CHECK"
 	EnvOptimize              = "CELER_OPTIMIZE"
+	EnvCC                    = "CELER_CC"
+	EnvCacheDir              = "CELER_CACHE_DIR"
+	EnvTune                  = "CELER_TUNE"
 	EnvStallTime             = "CELER_STALL_TIME"
 	EnvLiveness              = "CELER_LIVENESS_TIMEOUT"
 	EnvJoinTimeout           = "CELER_JOIN_TIMEOUT"
@@ -43,7 +46,10 @@ type Settings struct {
 	Lookahead             Lookahead
 	GraphDir              string // "" records nothing
 	Check                 bool
-	Optimize              bool // false gives the plain lowering
+	Optimize              bool   // false gives the plain lowering
+	CC                    string // the C compiler: "" for any on PATH, or "none"
+	CacheDir              string // "" for the user's
+	Tune                  bool
 	StallTime             time.Duration
 	Liveness              time.Duration
 	JoinTimeout           time.Duration

@@ -14,7 +14,9 @@ import (
 	"github.com/celer/celer/internal/config"
 	"github.com/celer/celer/internal/device"
 	"github.com/celer/celer/internal/device/cpu"
+	"github.com/celer/celer/internal/device/cpu/native"
 	"github.com/celer/celer/internal/device/discover"
+	"github.com/celer/celer/internal/device/tune"
 	"github.com/celer/celer/internal/executor"
 	"github.com/celer/celer/internal/launch/link"
 	"github.com/celer/celer/internal/scheduler"
@@ -87,19 +89,25 @@ func (e *Engine) connect() (err error) {
 			e.cleanups = append(e.cleanups, e.link.Close)
 		}
 	}
-	share := discover.Share{Rank: s.LocalRank, Size: s.LocalSize}
+	setUp := discover.Options{
+		Share: discover.Share{Rank: s.LocalRank, Size: s.LocalSize}, Log: e.log,
+		Native: native.New(native.Options{Compiler: s.CC, CacheDir: s.CacheDir, Log: e.log}),
+	}
+	if s.Tune {
+		setUp.Tuner = tune.New(s.CacheDir, e.log)
+	}
 	if e.devices == nil {
 		request, err := discover.Parse(s.Devices)
 		if err != nil {
 			return err
 		}
-		if e.devices, err = discover.Open(request, share, e.log); err != nil {
+		if e.devices, err = discover.Open(request, setUp); err != nil {
 			return err
 		}
 	}
 	if !slices.ContainsFunc(e.devices, func(d device.Device) bool { return d.Info().Kind == device.CPU }) {
 		e.fallsBack = true
-		e.devices = append(slices.Clip(e.devices), cpu.New(cpu.Options{Workers: discover.Workers(share)}))
+		e.devices = append(slices.Clip(e.devices), cpu.New(cpu.Options{Workers: discover.Workers(setUp.Share), Native: setUp.Native}))
 	}
 	if e.transport == nil {
 		e.transport, err = transport.Join(e.ctx, transport.Config{

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -139,7 +138,7 @@ func openOpenCL(count int) ([]device.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return discover.Open(request, discover.Share{Size: 1}, slog.New(slog.DiscardHandler))
+	return discover.Open(request, discover.Options{})
 }
 
 func (j *job) openDevices() (devices []device.Device, err error) {

@@ -7,16 +7,16 @@ import (
 )
 
 // openCPU returns one device in host memory, or several that divide the cores and memory among them.
-func openCPU(count int, share Share) []device.Device {
-	workers := Workers(share)
+func openCPU(count int, o Options) []device.Device {
+	workers := Workers(o.Share)
 	if count <= 1 {
-		return []device.Device{cpu.New(cpu.Options{Workers: workers})}
+		return []device.Device{cpu.New(cpu.Options{Workers: workers, Native: o.Native})}
 	}
 	capacity := hostmem.Capacity() / count
 	devices := make([]device.Device, count)
 	for i := range devices {
 		lo, hi := Share{i, count}.of(workers)
-		devices[i] = cpu.New(cpu.Options{Workers: max(hi-lo, 1), OwnMemory: true, Capacity: capacity})
+		devices[i] = cpu.New(cpu.Options{Workers: max(hi-lo, 1), OwnMemory: true, Capacity: capacity, Native: o.Native})
 	}
 	return devices
 }

@@ -94,7 +94,7 @@ func TestProcessesDivideTheCores(t *testing.T) {
 func mustOpen(t *testing.T, req Request, share Share) ([]device.Device, string) {
 	t.Helper()
 	var log bytes.Buffer
-	devices, err := Open(req, share, slog.New(slog.NewTextHandler(&log, nil)))
+	devices, err := Open(req, Options{Share: share, Log: slog.New(slog.NewTextHandler(&log, nil))})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -150,7 +150,7 @@ func TestAMissingKindIsAnErrorThatTheSurveyExplains(t *testing.T) {
 		}
 		return
 	}
-	if _, err := Open(Request{Kind: device.OpenCL}, Share{}, nil); err == nil || !strings.Contains(err.Error(), "installed") {
+	if _, err := Open(Request{Kind: device.OpenCL}, Options{}); err == nil || !strings.Contains(err.Error(), "installed") {
 		t.Errorf("got %v", err)
 	}
 	if found := Survey(); len(found) != 2 || !found[0].Auto || found[1].Err == nil {

@@ -8,15 +8,27 @@ import (
 	"strings"
 
 	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/cpu/native"
 	"github.com/celer/celer/internal/device/opencl"
 	"github.com/celer/celer/internal/device/opencl/cl"
+	"github.com/celer/celer/internal/device/tune"
 )
 
+// Options say how devices are set up. All may be zero.
+type Options struct {
+	Share Share
+	Log   *slog.Logger
+	// Native runs compiled kernels on CPU devices, and Tuner tunes them on GPUs.
+	Native *native.Backend
+	Tuner  *tune.Tuner
+}
+
 // Open returns this process's devices, at least one. The caller closes them.
-func Open(req Request, share Share, log *slog.Logger) ([]device.Device, error) {
+func Open(req Request, o Options) ([]device.Device, error) {
+	share, log := o.Share, o.Log
 	switch req.Kind {
 	case device.CPU:
-		return openCPU(req.Count, share), nil
+		return openCPU(req.Count, o), nil
 	case device.OpenCL:
 		all, problems := cl.Devices()
 		if len(all) == 0 {
@@ -40,7 +52,7 @@ func Open(req Request, share Share, log *slog.Logger) ([]device.Device, error) {
 	if share.Rank == 0 && log != nil {
 		log.Warn("no GPU found; running on the CPU", reason...)
 	}
-	return openCPU(1, share), nil
+	return openCPU(1, o), nil
 }
 
 func oneLine(problems []error) string {
@@ -116,7 +128,7 @@ type Finding struct {
 
 // Survey lists the host's devices without opening them. The CPU comes first.
 func Survey() []Finding {
-	findings := []Finding{{Info: openCPU(1, Share{})[0].Info(), Auto: true}}
+	findings := []Finding{{Info: openCPU(1, Options{})[0].Info(), Auto: true}}
 	all, problems := cl.Devices()
 	best := preferred(all)
 	for _, d := range all {

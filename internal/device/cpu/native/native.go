@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -65,7 +66,7 @@ func New(options Options) *Backend {
 }
 
 func (b *Backend) findToolchain() *toolchain {
-	if b.options.Compiler == None {
+	if strings.EqualFold(b.options.Compiler, None) {
 		return nil
 	}
 	t, err := findToolchain(b.options.Compiler)
