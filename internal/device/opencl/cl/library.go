@@ -130,7 +130,12 @@ func loaderPlatforms() ([]platform, error) {
 	if runtime.GOOS == "darwin" {
 		name = "/System/Library/Frameworks/OpenCL.framework/OpenCL"
 	}
-	lib, err := purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	// A preloaded library, such as the debugger Oclgrind, stands in for the system's.
+	lib := uintptr(purego.RTLD_DEFAULT)
+	_, err := purego.Dlsym(lib, functionNames[clGetPlatformIDs])
+	if err != nil {
+		lib, err = purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the OpenCL library is not installed: %w", err)
 	}
