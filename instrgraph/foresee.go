@@ -57,7 +57,7 @@ func (g *Generator) needPush(push *cmdgraph.Push) {
 }
 
 // appendComingPayloads appends the boxes into which a push will cut a region, once the plans before it have
-// been compiled. It looks back no further than to what will be the anchor.
+// been compiled. It looks back no further than to the horizon that will be the anchor.
 func (g *Generator) appendComingPayloads(boxes []grid.Box, b *buffer, push *cmdgraph.Push, r grid.Region) []grid.Box {
 	anchor, horizons := g.graph.Anchor(), 0
 	for _, p := range slices.Backward(g.planned.plans[g.planned.done:]) {
@@ -66,8 +66,6 @@ func (g *Generator) appendComingPayloads(boxes []grid.Box, b *buffer, push *cmdg
 			continue
 		}
 		switch c := command.(type) {
-		case *cmdgraph.Epoch:
-			return appendBoxes(boxes, r)
 		case *cmdgraph.Horizon:
 			if anchor, horizons = g.barrier, horizons+1; horizons == 2 {
 				return appendBoxes(boxes, r)

@@ -56,7 +56,9 @@ var _ = Describe("A device with little memory", func() {
 			fill(c, b, span(0, length))
 			c.DeviceCompute(b.Box()).Read(b, grid.Fixed(span(0, length))).DiscardWrite(b, oneToOne).Submit()
 			Expect(all[copying](c, copiesFor(instrgraph.ForResize))).To(BeUnique(between(c.Memory(0), target)))
-			Expect(all[kernel](c).At(1)).To(Follow(all[copying](c)))
+			last := the[copying](c, Where(func(copied copying) bool { return copied.Dest.Allocation.Memory == c.Memory(0) }))
+			Expect(last.Record().Region).To(Equal(region(span(0, length))))
+			Expect(all[kernel](c).At(1)).To(And(DirectlyFollow(last), Follow(all[copying](c))))
 		}
 	})
 

@@ -102,15 +102,15 @@ var _ = Describe("Staging", func() {
 		Expect(each(all[alloc](c, stagingMemory), func(a alloc) int { return a.Bytes })).To(Equal([]int{256, 128, 384}))
 	})
 
-	It("keeps its areas until the shutdown, and frees them after their last use", func() {
+	DescribeTable("keeps its areas until the shutdown, and frees them after their last use", func(horizons int) {
 		c := indirect(2)
 		pingPong(c, 1)
 		area := the[alloc](c, stagingMemory)
-		passHorizons(c, 20)
+		passHorizons(c, horizons)
 		shutdown := c.Finish()
 		Expect(freeOf(c, area)).To(And(AllMatch(For(OfTask(shutdown))), Follow(all[copying](c, coherence))))
 		Expect(the[epoch](c, OfTask(shutdown))).To(Follow(freeOf(c, area)))
-	})
+	}, Entry("that comes at once", 0), Entry("that comes much later", 20))
 
 	It("frees an idle area early if asked to, but not one in steady use", func() {
 		c := indirect(2, TrimStaging())

@@ -204,6 +204,15 @@ var _ = Describe("Look-ahead", func() {
 			[]grid.Box{span(0, 6).By(0, 2), span(0, 2).By(2, 8)}, []grid.Box{span(0, 6).By(0, 8)}),
 		Entry("if they have been compiled", (*SchedulerContext).Flush,
 			[]grid.Box{span(0, 6).By(0, 2), span(0, 2).By(2, 8)}, []grid.Box{span(0, 6).By(0, 8)}),
+		Entry("if one held horizon will make them one", func(c *SchedulerContext) {
+			c.SetHorizonStep(1)
+			growing := c.NewBuffer(grid.Size(100))
+			c.DeviceCompute(span(0, 10)).DiscardWrite(growing, oneToOne).Submit()
+			c.Flush()
+			c.DeviceCompute(span(0, 20)).DiscardWrite(growing, oneToOne).Submit()
+			c.SetHorizonStep(100)
+			Expect(c.Commands().Count(Is[*cmdgraph.Horizon]()) - c.Instructions().Count(Is[*instrgraph.Horizon]())).To(Equal(1))
+		}, []grid.Box{span(0, 2).By(0, 8), span(2, 6).By(0, 2)}, []grid.Box{span(0, 2).By(0, 8), span(2, 6).By(0, 2)}),
 		Entry("if held horizons will make them one", func(c *SchedulerContext) {
 			c.SetHorizonStep(1)
 			growing := c.NewBuffer(grid.Size(100))
