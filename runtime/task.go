@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/compiled"
 	"github.com/celer/celer/internal/device"
 	"github.com/celer/celer/internal/executor"
 	"github.com/celer/celer/internal/ids"
+	"github.com/celer/celer/internal/opaque"
 	"github.com/celer/celer/taskgraph"
 	"github.com/celer/celer/transport"
 )
@@ -37,6 +39,10 @@ type Kernel struct {
 	// SplitConstraint, if set, is what the lengths of every chunk are multiples of. It must divide the range.
 	SplitConstraint grid.Shape
 	Hints           []Hint
+	// Compiled is set by the constructors that `celer gen` writes, and holds the kernel's code and arguments.
+	// Args then holds only accessors, each of which replaces what is inferred for its buffer. A Read accessor
+	// leaves the inferred writes as they are.
+	Compiled opaque.Of[compiled.Call]
 }
 
 // A HostTask is split over the nodes like a kernel, but each runs its chunk in one call on its host,
@@ -106,6 +112,9 @@ func (k Kernel) describe(s *submission) error {
 	}
 	if s.Kernel.OpenCL = k.OpenCL; k.OpenCL != "" {
 		s.spec.Code |= taskgraph.OpenCLCode
+	}
+	if call := opaque.Open(k.Compiled); call.Kernel != nil || call.Err != nil {
+		return s.describeCompiled(&k, call)
 	}
 	if s.spec.Code == 0 {
 		return errNoCode
