@@ -5,6 +5,7 @@ package bounds
 import (
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/compiler"
+	"github.com/celer/celer/internal/compiler/bounds/interior"
 	"github.com/celer/celer/internal/compiler/ir"
 )
 
@@ -23,11 +24,13 @@ type Access struct {
 // An Analysis is what holds for every task of a kernel. It is safe for concurrent use.
 type Analysis struct {
 	program *compiler.Program
+	lo, hi  [grid.MaxDims][]*ir.Expr
 }
 
 // Analyze studies a kernel. It refuses one with a write that cannot be shown disjoint between items.
 func Analyze(k *ir.Kernel) (*Analysis, error) {
-	return &Analysis{program: &compiler.Program{Kernel: k}}, nil
+	inner, lo, hi := interior.Of(k)
+	return &Analysis{program: &compiler.Program{Kernel: k, Interior: inner}, lo: lo, hi: hi}, nil
 }
 
 // Program returns the kernel and its interior.
@@ -38,7 +41,7 @@ func (a *Analysis) Explain() string { return "" }
 
 // InteriorBounds returns, by axis, uniform expressions such that an item may run the program's interior if
 // it is at or above all of lo and below all of hi.
-func (a *Analysis) InteriorBounds() (lo, hi [grid.MaxDims][]*ir.Expr) { return lo, hi }
+func (a *Analysis) InteriorBounds() (lo, hi [grid.MaxDims][]*ir.Expr) { return a.lo, a.hi }
 
 // Bind applies the analysis to the arguments of a task, and returns the accesses by parameter, which the
 // caller must not change. overridden, which may be nil, tells which buffers have the caller's own mapper.
