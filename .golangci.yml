@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [stress]
+  build-tags: [stress, cluster]
   allow-serial-runners: true # wait for another run to finish
 
 linters:

@@ -1,7 +1,7 @@
-# `make test PKG=./grid/...` narrows test, race, stress and lint to some packages.
+# `make test PKG=./grid/...` narrows test, race, test-cluster, stress and lint to some packages.
 PKG ?= ./...
 
-.PHONY: test race stress lint cross bench bench-gpu bench-binaries
+.PHONY: test race test-cluster stress lint cross bench bench-gpu bench-binaries
 
 # Needs only Go. Tests that need more are skipped, and listed with the reason.
 test:
@@ -10,6 +10,15 @@ test:
 # The race detector needs a C compiler.
 race:
 	@go run ./internal/testenv/gotest -race -timeout 20m $(PKG)
+
+# Tests against real launchers and networks, in the packages that have some. They need root, and the
+# Debian packages that .ci/run installs.
+test-cluster:
+	@go run ./internal/testenv/gotest -tags cluster -timeout 15m -p 1 $(or $(CLUSTER_PKG),$(error $(PKG) has no cluster tests))
+
+# The packages whose test files change with the tag.
+LIST_TESTS = go list -e -f '{{.ImportPath}} {{.TestGoFiles}} {{.XTestGoFiles}}'
+CLUSTER_PKG = $(shell { $(LIST_TESTS) $(PKG); $(LIST_TESTS) -tags cluster $(PKG); } | sort | uniq -u | cut -d' ' -f1 | uniq)
 
 # Long and large tests, one package at a time.
 stress:

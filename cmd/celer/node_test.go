@@ -122,6 +122,15 @@ func playNode(script string, args []string) int {
 		fmt.Println(n.Rank, n.Size, n.link != nil)
 	case "fail":
 		return n.fail(args[0])
+	case "unlucky": // node 1 is killed once for each file in a directory
+		if n.join(); n.Rank == 0 {
+			fmt.Printf("%x\n", []byte(n.Key))
+			must(n.peers[0].Write([]byte{1}))
+		} else if must(n.peers[0].Read(make([]byte, 1))); len(must(os.ReadDir(args[0]))) > 0 {
+			_ = os.Remove(args[0] + "/" + must(os.ReadDir(args[0]))[0].Name())
+			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+			return waitForever()
+		}
 	case "all-fail":
 		n.attach()
 		n.link.Report("pond.npy: no such file or directory", false)

@@ -15,7 +15,7 @@ import (
 // runCommand stores the job's exit status.
 func runCommand(status *int) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run [-n N] [--devices D] [--check] PROGRAM [ARGS]",
+		Use:   "run [-n N] [--devices D] [--check] [--restarts K] PROGRAM [ARGS]",
 		Short: "Run a program as a job of several processes",
 		Long: `Run PROGRAM as a job of N processes (nodes) on this machine.
 
@@ -30,6 +30,7 @@ When one node fails all stop, and celer exits with the status of the first failu
 	nodes := flags.IntP("nodes", "n", 1, "run `N` processes")
 	devices := flags.String("devices", "", "devices `D` of each node: auto, cpu, opencl, or a count as in opencl:2 (sets "+config.EnvDevices+")")
 	check := flags.Bool("check", false, "check kernels' accesses against what they declare (sets "+config.EnvCheck+")")
+	restarts := flags.Int("restarts", 0, "start the job again, up to `K` times, after the loss of a node")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return errors.New("run needs a PROGRAM: an executable, or a Go package to build")
@@ -45,7 +46,7 @@ When one node fails all stop, and celer exits with the status of the first failu
 			environ = append(environ, fmt.Sprint(config.EnvCheck, "=", *check))
 		}
 		*status = launch.Run(launch.Job{
-			Nodes: *nodes, Program: args[0], Args: args[1:], Environ: environ,
+			Nodes: *nodes, Restarts: *restarts, Program: args[0], Args: args[1:], Environ: environ,
 			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		})
 		return nil

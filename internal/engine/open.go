@@ -88,6 +88,7 @@ func (e *Engine) connect() (err error) {
 		} else {
 			e.cleanups = append(e.cleanups, e.link.Close)
 		}
+		e.cleanups = append(e.cleanups, e.reportEcho)
 	}
 	setUp := discover.Options{
 		Share: discover.Share{Rank: s.LocalRank, Size: s.LocalSize}, Log: e.log,

@@ -79,6 +79,13 @@ func (j *janitor) reap(process *exec.Cmd) {
 	j.note(order{Ended: process.Process.Pid})
 }
 
+// removeFiles removes the temporary files of nodes that have ended.
+func (j *janitor) removeFiles() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	(&ledger{files: j.ledger.files}).sweep()
+}
+
 // dismiss sweeps up, and ends the janitor.
 func (j *janitor) dismiss() {
 	j.mu.Lock()

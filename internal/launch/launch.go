@@ -34,6 +34,8 @@ const (
 // A Job is a program to run on some nodes.
 type Job struct {
 	Nodes int
+	// Restarts is how often the job is started again after the loss of a node.
+	Restarts int
 	// Program is an executable, or a Go package or file to build.
 	Program string
 	Args    []string
@@ -85,6 +87,9 @@ func (l *launcher) run() (result outcome, interrupted bool) {
 	if l.Nodes < 1 || l.Nodes > MaxNodes {
 		return failure(StatusUsage, "cannot run %d nodes: -n must be from 1 to %d", l.Nodes, MaxNodes), false
 	}
+	if l.Restarts < 0 {
+		return failure(StatusUsage, "--restarts must be 0 or more, not %d", l.Restarts), false
+	}
 	// Every node would refuse a bad setting; say it once, and before a build.
 	_, _, err := config.Load(l.Environ, nil)
 	if err != nil {
@@ -98,11 +103,20 @@ func (l *launcher) run() (result outcome, interrupted bool) {
 	if result.status != 0 {
 		return result, false
 	}
-	s := newSupervisor(l)
-	if err := l.startNodes(s, executable); err != nil {
-		s.fail(failure(statusCannotRun, "%v", err))
+	for restart := 1; ; restart++ {
+		s := newSupervisor(l)
+		if err := l.startNodes(s, executable); err != nil {
+			s.fail(failure(statusCannotRun, "%v", err))
+		}
+		if result = s.supervise(); restart > l.Restarts || !s.lostANode() {
+			return result, s.interrupt != 0
+		}
+		l.janitor.removeFiles()
+		notice := fmt.Sprintf("%s; restarting the job (%d of %d)", result.message, restart, l.Restarts)
+		if status := l.conclude(outcome{message: notice}, false); status != 0 {
+			return outcome{status: status}, true
+		}
 	}
-	return s.supervise(), s.interrupt != 0
 }
 
 func (l *launcher) startNodes(s *supervisor, executable string) error {

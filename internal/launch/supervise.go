@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -38,6 +39,7 @@ type supervisor struct {
 	running int
 
 	failing   bool
+	dismissed bool           // a signal has asked the launcher to end
 	interrupt syscall.Signal // the signal that ended the job before any failure did, or 0
 	deadline  <-chan time.Time
 	next      syscall.Signal // what is sent at the deadline
@@ -47,6 +49,7 @@ type supervisor struct {
 	reporter int     // the node whose exit status cause is waiting for, or -1
 	deserter outcome // the first node to exit with status 0, which is a cause if others miss it
 	echo     outcome
+	missed   bool // a node has said that it lost another
 
 	anyAttached bool
 	absentee    outcome // the first node to exit with status 0 without having attached
@@ -98,8 +101,8 @@ func (s *supervisor) handle(e event) {
 			s.cause, s.reporter = s.saidBy(e.rank, text), e.rank
 		}
 		s.stop()
-	case e.message.Kind == link.Echo:
-		m.echoed = true
+	case e.message.Kind == link.Echo || e.message.Kind == link.Lost:
+		m.echoed, s.missed = true, s.missed || e.message.Kind == link.Lost
 		if s.echo.status == 0 {
 			s.echo = s.saidBy(e.rank, text)
 		}
@@ -191,6 +194,7 @@ func (s *supervisor) stop() {
 
 // forward passes on a signal that the launcher got.
 func (s *supervisor) forward(received os.Signal) {
+	s.dismissed = s.dismissed || asksToEnd(received)
 	switch sig := received.(syscall.Signal); {
 	case sig == syscall.SIGTSTP:
 		s.signalAll(syscall.SIGSTOP) // a group without a parent in its session ignores SIGTSTP
@@ -237,3 +241,19 @@ func (s *supervisor) verdict() outcome {
 	}
 	return s.echo
 }
+
+// lostANode reports whether the job failed through no fault of the program, so that another try may work.
+func (s *supervisor) lostANode() bool {
+	switch {
+	case !s.failing || s.dismissed:
+		return false
+	case s.cause.status != 0:
+		// By the status, which is the same where a wrapper or the runtime has exited in the signal's stead.
+		return slices.Contains(signalsFromOutside, syscall.Signal(s.cause.status-statusSignal))
+	}
+	return s.missed && s.deserter.status == 0
+}
+
+// signalsFromOutside are those with which people and systems end a process. Others come from its own
+// faults and limits, and SIGINT and SIGQUIT from a user who wants the job to end.
+var signalsFromOutside = []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2}

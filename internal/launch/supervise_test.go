@@ -100,3 +100,35 @@ func TestASecondCtrlCKills(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheLossOfANodeIsWorthARestart(t *testing.T) {
+	for name, c := range map[string]struct {
+		culprit []event
+		want    bool
+	}{
+		"killed":                {[]event{dies(2, syscall.SIGKILL)}, true},
+		"killed in a wrapper":   {[]event{exits(2, 137)}, true},
+		"terminated":            {[]event{says(2, link.Cause, "stopped by a signal"), exits(2, 143)}, true},
+		"cut off":               {[]event{says(2, link.Lost, "lost"), exits(2, 1)}, true},
+		"returned an error":     {[]event{says(2, link.Cause, "oops"), exits(2, 1)}, false},
+		"panicked":              {[]event{exits(2, 2)}, false},
+		"crashed":               {[]event{dies(2, syscall.SIGSEGV)}, false},
+		"interrupted":           {[]event{says(2, link.Cause, "stopped by a signal"), exits(2, 130)}, false},
+		"left early":            {[]event{exits(2, 0)}, false},
+		"lost its output's end": {[]event{dies(2, syscall.SIGPIPE)}, false},
+	} {
+		peers := [][]event{{says(0, link.Lost, "lost"), exits(0, 1)}, {says(1, link.Echo, "stopped"), exits(1, 1)}}
+		interleavings(nil, append(peers, c.culprit), func(events []event) {
+			s, _ := supervised(3)
+			for _, e := range events {
+				s.handle(e)
+			}
+			if s.lostANode() != c.want {
+				t.Fatalf("%s: after %+v, a restart is not %v", name, events, c.want)
+			}
+			if s.forward(syscall.SIGINT); s.lostANode() {
+				t.Fatalf("%s: restarts after Ctrl-C", name)
+			}
+		})
+	}
+}

@@ -46,6 +46,7 @@ const (
 	Stop      Kind = "stop"      // to the node: the job has failed
 	Cause     Kind = "cause"     // to the launcher: the node fails for a reason of its own; Data is the text
 	Echo      Kind = "echo"      // to the launcher: the node fails because another has; Data is the text
+	Lost      Kind = "lost"      // to the launcher: an echo of a node that died or was cut off without a word
 	Temporary Kind = "temporary" // to the launcher: Data names a file that must not outlive the job
 )
 
@@ -156,6 +157,14 @@ func (l *Link) Report(text string, echo bool) bool {
 		kind = Echo
 	}
 	return l != nil && Send(l.conn, Message{kind, []byte(text)}) == nil
+}
+
+// ReportLoss tells the launcher that this node is failing because it has lost another. That counts as an
+// echo, and as a reason to restart the job if no node has a better explanation.
+func (l *Link) ReportLoss(text string) {
+	if l != nil {
+		_ = Send(l.conn, Message{Lost, []byte(text)}) // a dead launcher restarts nothing
+	}
 }
 
 // RemoveAtExit has the file with the given absolute name removed, if it still exists, when the job
