@@ -153,6 +153,7 @@ type Code uint8
 const (
 	GoCode Code = 1 << iota
 	OpenCLCode
+	CUDACode
 )
 
 // A Spec describes a kernel or host task.

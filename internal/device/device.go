@@ -20,6 +20,7 @@ type Kind string
 const (
 	CPU    Kind = "cpu"
 	OpenCL Kind = "opencl"
+	CUDA   Kind = "cuda"
 )
 
 // Info describes a device.

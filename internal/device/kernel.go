@@ -18,6 +18,7 @@ type Kernel struct {
 	Params  []Param
 	Go      func(*Call)
 	OpenCL  string
+	CUDA    string
 	// Compiled is set for a kernel that was compiled from Go. Devices print their own code from it; Go then
 	// holds its generated loops.
 	Compiled *compiler.Task
@@ -65,6 +66,7 @@ type Operator struct {
 	// user's code, and panic.
 	Combine func(dst, src []byte)
 	// OpenCL is, for Custom, the body of a function that returns the result for its parameters a and b.
+	// CUDA devices compile it too.
 	OpenCL string
 }
 
