@@ -69,6 +69,9 @@ func (t *Task) Explain(f Failure) error {
 	if site.Fault == ir.ArrayIndex {
 		return fmt.Errorf("%s: index %d is out of range for an array of %d", site.Pos, f.Values[0], f.Values[1])
 	}
+	if site.Fault == ir.Panic && site.Message != "" {
+		return fmt.Errorf("%s: panic: %s", site.Pos, site.Message)
+	}
 	for s := range ir.Statements(t.Kernel.Body) {
 		a := ir.AccessOf(s)
 		if a == nil || a.Site != f.Site || len(a.Index) == 0 {

@@ -134,6 +134,15 @@ func (op Op) String() string { return opNames[op] }
 // Int returns an int constant.
 func Int(value int) *Expr { return &Expr{Op: Const, Type: IntType, Bits: uint64(value)} }
 
+// Integer returns a constant of an integer type, from as many low bits as that has.
+func Integer(t *Type, bits uint64) *Expr {
+	spare := 64 - 8*t.Size()
+	if bits <<= spare; t.Signed() {
+		return &Expr{Op: Const, Type: t, Bits: uint64(int64(bits) >> spare)}
+	}
+	return &Expr{Op: Const, Type: t, Bits: bits >> spare}
+}
+
 // Float returns a constant, rounded to t.
 func Float(t *Type, value float64) *Expr {
 	if t.Kind == Float32 {

@@ -70,6 +70,8 @@ type Site struct {
 	Fault Fault
 	// Pos is file:line, without the directory.
 	Pos string
+	// Message is the argument of a Panic.
+	Message string
 }
 
 // A Fault is a way in which an item can fail. The item then does nothing further to buffers or reductions.
@@ -98,7 +100,7 @@ func (k *Kernel) NewVar(name string, t *Type) *Var {
 
 // NewSite adds a site to a kernel that is being built.
 func (k *Kernel) NewSite(fault Fault, pos string) SiteID {
-	k.Sites = append(k.Sites, Site{fault, pos})
+	k.Sites = append(k.Sites, Site{Fault: fault, Pos: pos})
 	return SiteID(len(k.Sites) - 1)
 }
 

@@ -114,7 +114,10 @@ type Break struct{ Label Label }
 
 // Barrier waits for the items of the work group, and orders their accesses. All of them reach it, because
 // the conditions and loop bounds that lead there, breaks included, are the same for the whole group.
-type Barrier struct{}
+type Barrier struct {
+	// Pos is file:line, without the directory. It may be empty.
+	Pos string
+}
 
 func (*Assign) stmt()  {}
 func (*Load) stmt()    {}
