@@ -1,0 +1,71 @@
+package abi
+
+import (
+	"unsafe"
+
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/compiler"
+	"github.com/celer/celer/internal/compiler/ir"
+	"github.com/celer/celer/internal/device"
+)
+
+// A Call is one run of a kernel's loops. Parameters and sites are numbered as in the IR.
+type Call struct {
+	// Box holds the items to run, which are whole work groups if the kernel has any, and Range all of the task's.
+	Box, Range grid.Box
+
+	call *device.Call
+}
+
+// A fault is the panic with which an item fails. Unlike a call that returns, a panic costs the code round it
+// no registers.
+type fault struct{ site, a, b, c int }
+
+func run(loops func(*Call), call *device.Call) {
+	kernel := call.Launch().Kernel
+	defer func() {
+		switch v := recover().(type) {
+		case nil:
+		case fault:
+			failure := compiler.Failure{Site: ir.SiteID(v.site), Values: [...]int{v.a, v.b, v.c}}
+			panic(device.Abort{Err: kernel.Compiled.Explain(failure)})
+		default:
+			panic(v)
+		}
+	}()
+	loops(&Call{call.Box, kernel.Range, call})
+}
+
+// Fail ends the call, and the job, with the fault of a site and the values that explain it.
+func (*Call) Fail(site, a, b, c int) { panic(fault{site, a, b, c}) }
+
+// Len returns the length of an axis of a buffer or reduction.
+func (c *Call) Len(param, axis int) int { return c.call.Launch().Kernel.Params[param].Shape.Len(axis) }
+
+// Scalar returns the value of a scalar.
+func Scalar[T any](c *Call, param int) (value T) {
+	copy(bytesOf(&value), c.call.Launch().Kernel.Params[param].Value)
+	return value
+}
+
+func bytesOf[T any](value *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
+}
+
+// Operator returns the symbol of a reduction's operator: '+', '*', '<' for the least, '>' for the greatest, or 0
+// for any other.
+func (c *Call) Operator(param int) rune {
+	symbols := [...]rune{device.Sum: '+', device.Product: '*', device.Min: '<', device.Max: '>'}
+	return symbols[c.call.Launch().Kernel.Params[param].Operator.Kind]
+}
+
+// Combiner returns a function that applies a reduction's operator, on one goroutine at a time.
+func Combiner[T any](c *Call, param int) func(a, b T) T {
+	combine := c.call.Launch().Kernel.Params[param].Operator.Combine
+	var operands [2]T
+	return func(a, b T) T {
+		operands = [2]T{a, b}
+		combine(bytesOf(&operands[0]), bytesOf(&operands[1]))
+		return operands[0]
+	}
+}
