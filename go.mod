@@ -48,3 +48,5 @@ require (
 	golang.org/x/tools v0.48.0 // indirect
 	pgregory.net/rapid v1.3.0 // indirect
 )
+
+tool github.com/celer/celer/cmd/celer

@@ -1,5 +1,5 @@
-// Celer runs programs that are written with the celer runtime on several processes, and lists the
-// devices that they can use. See `celer help`.
+// Celer runs programs that are written with the celer runtime on several processes, compiles their Go
+// kernels, and lists the devices that they can use. See `celer help`.
 package main
 
 import (
@@ -27,7 +27,7 @@ func main() {
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(explainFlag)
-	root.AddCommand(runCommand(&status), devicesCommand(), versionCommand())
+	root.AddCommand(runCommand(&status), genCommand(&status), devicesCommand(), versionCommand())
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "celer:", strings.Join(strings.Fields(err.Error()), " "))
 		status = launch.StatusUsage

@@ -45,6 +45,11 @@ When one node fails all stop, and celer exits with the status of the first failu
 		if flags.Changed("check") {
 			environ = append(environ, fmt.Sprint(config.EnvCheck, "=", *check))
 		}
+		if err := checkGenerated(args[0]); err != nil {
+			fmt.Fprintf(os.Stderr, "celer: cannot run %s, whose generated code does not match its kernels:\n%v\n", args[0], err)
+			*status = statusRefused
+			return nil
+		}
 		*status = launch.Run(launch.Job{
 			Nodes: *nodes, Restarts: *restarts, Program: args[0], Args: args[1:], Environ: environ,
 			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
