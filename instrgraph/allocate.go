@@ -1,7 +1,6 @@
 package instrgraph
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/celer/celer/cmdgraph"
@@ -150,38 +149,13 @@ func (r *residence) growthFor(wanted ...[]grid.Box) (gr growth) {
 		}
 		gr.boxes, hull = append(gr.boxes, box), hull.Hull(box)
 	}
-	gr.boxes = fuse(gr.boxes)
+	gr.boxes = regions.Fuse(gr.boxes)
 	for _, a := range r.allocations {
 		if slices.ContainsFunc(gr.boxes, a.box.Overlaps) {
 			gr.replaced = append(gr.replaced, a)
 		}
 	}
 	return gr
-}
-
-// fuse unites disjoint boxes wherever two form a box. Where there is a choice it takes the faster axis,
-// which keeps rows whole.
-func fuse(boxes []grid.Box) []grid.Box {
-	for axis := grid.MaxDims - 1; axis >= 0 && len(boxes) > 1; axis-- {
-		across := func(a, b grid.Box) int {
-			a, b = a.With(axis, 0, 1), b.With(axis, 0, 1)
-			aMin, aMax, bMin, bMax := a.Min(), a.Max(), b.Min(), b.Max()
-			return cmp.Or(slices.Compare(aMin[:], bMin[:]), slices.Compare(aMax[:], bMax[:]))
-		}
-		slices.SortFunc(boxes, func(a, b grid.Box) int { return cmp.Or(across(a, b), cmp.Compare(a.Min()[axis], b.Min()[axis])) })
-		fused := boxes[:1]
-		for _, box := range boxes[1:] {
-			if last := &fused[len(fused)-1]; last.Max()[axis] == box.Min()[axis] && across(*last, box) == 0 {
-				*last = last.Hull(box)
-			} else {
-				fused = append(fused, box)
-			}
-		}
-		if len(fused) < len(boxes) {
-			boxes, axis = fused, grid.MaxDims
-		}
-	}
-	return boxes
 }
 
 // cost returns the bytes that a growth allocates and frees.
@@ -204,33 +178,57 @@ func (g *Generator) grow(b *buffer, in MemoryID, wanted []grid.Box, doomed grid.
 	} else {
 		gr = r.growthFor(wanted)
 	}
-	if allocated, _ := gr.cost(b); !m.fits(allocated) && in != HostMemory {
+	allocated, _ := gr.cost(b)
+	tight := !m.fits(allocated)
+	if tight && in != HostMemory {
 		if err := g.evict(b, in, gr.replaced, doomed); err != nil {
 			return err
 		}
 		gr.replaced = nil
 	}
+	// A draining copy waits for the sends before it. Within a push, a receive could wait for it in turn.
+	_, pushing := g.command.(*cmdgraph.Push)
 	for _, box := range gr.boxes {
-		alloc := &Alloc{Bytes: b.bytes(box), Align: b.desc.ElemAlign, Purpose: ForBuffer, Buffer: b.desc, Box: box, Slots: 1}
-		if err := g.alloc(in, alloc); err != nil {
+		replaced := slices.DeleteFunc(slices.Clone(gr.replaced), func(old *allocation) bool { return !box.Covers(old.box) })
+		if err := g.replace(b, in, box, replaced, doomed, tight && !pushing); err != nil {
 			return err
 		}
-		grown := &allocation{alloc.Allocation, box, dag.NewAllocationHistory(box, alloc.ID)}
-		for _, old := range gr.replaced {
-			if !box.Covers(old.box) {
-				continue
-			}
-			if kept := r.valid.Intersect(old.box.Region()).Subtract(doomed); !kept.Empty() {
-				g.copyBetween(b, old, grown, kept, ForResize)
-			}
-			g.retire(b, old)
-		}
-		r.allocations = append(r.allocations, grown)
 	}
 	if r.growths++; r.growths == manyAllocations && g.config.Checks.Warn != nil {
 		g.config.Checks.Warn(g.task().Errorf("%w: %v has been allocated %d times on %s; waiting less often, or infinite look-ahead, lets one allocation serve",
 			ErrManyAllocations, b.desc, r.growths, m.name))
 	}
+	return nil
+}
+
+// replace allocates a box and moves the old allocations within it there. Host memory takes up room only once
+// it is touched, so with draining copies the old and the new need not fit side by side.
+func (g *Generator) replace(b *buffer, in MemoryID, box grid.Box, old []*allocation, doomed grid.Region, drain bool) error {
+	r, m, shared := &b.in[in], &g.memories[in], 0
+	if drain {
+		_, shared = (&growth{replaced: old}).cost(b)
+	}
+	alloc := &Alloc{Bytes: b.bytes(box), Align: b.desc.ElemAlign, Purpose: ForBuffer, Buffer: b.desc, Box: box, Slots: 1}
+	m.live -= shared
+	if err := g.alloc(in, alloc); err != nil {
+		return err
+	}
+	m.live += shared
+	grown := &allocation{alloc.Allocation, box, dag.NewAllocationHistory(box, alloc.ID)}
+	for _, a := range old {
+		switch kept := r.valid.Intersect(a.box.Region()).Subtract(doomed); {
+		case kept.Empty():
+		case drain:
+			g.writtenBy(grown, kept)
+			a.history.OrderRead(&g.graph, kept)
+			g.writtenBy(a, a.box.Region())
+			g.emit(&Copy{Source: a.layout(), Dest: grown.layout(), Buffer: b.desc, Region: kept, Purpose: ForResize, Drains: true})
+		default:
+			g.copyBetween(b, a, grown, kept, ForResize)
+		}
+		g.retire(b, a)
+	}
+	r.allocations = append(r.allocations, grown)
 	return nil
 }
 

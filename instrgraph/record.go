@@ -25,6 +25,8 @@ type (
 	MessageID = ids.Message
 	// Vertex is an instruction's ID and its Edges, each of which has a From and Reasons.
 	Vertex = dag.Vertex[ID]
+	// Edge leads to an instruction From a predecessor, for some Reasons.
+	Edge = dag.Edge[ID]
 )
 
 const (
@@ -124,6 +126,9 @@ type Copy struct {
 	Buffer       *taskgraph.Buffer
 	Region       grid.Region
 	Purpose      Purpose
+	// Drains marks a resize in host memory that has no room for both allocations. The copy is the source's last
+	// user, and gives its pages back as it goes.
+	Drains bool
 }
 
 // A Part is where an access, or some of it, lies.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	goruntime "runtime"
 	"slices"
-	"sync/atomic"
 	"time"
 	"weak"
 
@@ -149,6 +148,27 @@ var _ = Describe("A job", func() {
 		Entry("after a wait", func(q *queue, _ *numbers) { Expect(q.Wait()).To(Succeed()) }),
 	)
 
+	It("fills 70% of the host's memory, and after a wait reads that with a halo, by draining the old allocation", func() {
+		const side = 600 // enough for whole pages to be given back
+		tight := withDevice(func() device.Device { return cpu.New(cpu.Options{Capacity: side * side * 4 / 2 * 10 / 7}) })
+		for _, records := range (layout{2, "cpu"}).instructions(func(q *queue) {
+			b, sum := counted(q, grid.Size(side, side)), bufferOf[int32](q, 0)
+			Expect(q.Wait()).To(Succeed())
+			src, into := b.Read(grid.Neighborhood(1, 1)), sum.Reduce(runtime.Sum[int32]())
+			q.Submit(runtime.Kernel{Range: b.Box(), Args: args{src, into}, Go: func(ch *chunk) {
+				view, right := src.View(ch), into.Partial(ch)
+				for p := range ch.Box.Points {
+					if y := min(p[0]+1, side-1); view.At(y, p[1])-view.At(p[0], p[1]) == int32((y-p[0])*side) {
+						right.Add(1)
+					}
+				}
+			}})
+			Expect(sum.Fetch()).To(Equal([]int32{side * side}))
+		}, tight) {
+			Expect(only[*instrgraph.Copy](records)).To(ContainElement(HaveField("Drains", true)))
+		}
+	})
+
 	DescribeTable("gives the serial result, and no device anything empty to do, where some nodes have no part", func(l layout) {
 		records := slices.Concat(l.instructions(func(q *queue) {
 			Expect(crosses(q, grid.Size(3, 5), 4, false).Fetch()).To(Equal(serialCrosses(grid.Size(3, 5), 4, false)))
@@ -179,35 +199,27 @@ var _ = Describe("A job", func() {
 		Expect(driverCalls(256)).To(Equal(few))
 	})
 
-	// lead returns how many steps each node's program has made once all are held up by the last node's
-	// first task.
-	lead := func(nodes int, step func(q *queue, b *numbers)) []int64 {
-		log, gate, steps := gbytes.NewBuffer(), make(chan struct{}), make([]atomic.Int64, nodes)
-		var leads []int64
-		o := layout{nodes, "cpu"}.try(func(q *queue) error {
+	// The last node's first task blocks until every node reports a stall, and then ends the job.
+	DescribeTable("keeps its program from running far ahead of", func(nodes, most int, step func(*queue, *numbers)) {
+		log := gbytes.NewBuffer()
+		Expect(layout{nodes, "cpu"}.try(func(q *queue) error {
 			b, code := counted(q, grid.Size(nodes)), succeed
 			if q.Node() == nodes-1 {
 				code = func(*chunk) error {
-					defer close(gate)
 					for n := range nodes {
 						Eventually(log.Contents).Should(ContainSubstring("N%d warn: no progress", n))
-						leads = append(leads, steps[n].Load())
 					}
 					return errors.New("enough")
 				}
 			}
-			for q.Submit(onHosts(q, "slow", code, b.Write(grid.OneToOne()))); q.Err() == nil; steps[q.Node()].Add(1) {
-				step(q, b)
+			q.Submit(onHosts(q, "slow", code, b.Write(grid.OneToOne())))
+			for range most {
+				if step(q, b); q.Err() != nil {
+					return nil
+				}
 			}
-			return nil
-		}, runtime.WithStallTime(400*time.Millisecond), runtime.WithLog(log))
-		<-gate
-		Expect(o.errs).To(HaveEach(MatchError(HaveSuffix("enough"))))
-		return leads
-	}
-
-	DescribeTable("keeps its program from running far ahead of", func(nodes, most int, step func(*queue, *numbers)) {
-		Expect(lead(nodes, step)).To(HaveEach(BeNumerically("<=", most)))
+			return errors.New("the program was never held up")
+		}, runtime.WithStallTime(400*time.Millisecond), runtime.WithLog(log)).errs).To(HaveEach(MatchError(HaveSuffix("enough"))))
 	},
 		Entry("a chain of tasks", 1, 140, func(q *queue, b *numbers) { q.Submit(increment(b)) }),
 		Entry("independent tasks", 1, 2200, func(q *queue, _ *numbers) { q.Submit(runtime.MasterTask{Go: succeed}) }),

@@ -8,7 +8,6 @@ import (
 	"github.com/celer/celer/internal/device"
 	"github.com/celer/celer/internal/executor/dispatch"
 	"github.com/celer/celer/internal/ids"
-	"github.com/celer/celer/internal/strided"
 	"github.com/celer/celer/taskgraph"
 	"github.com/celer/celer/transport"
 )
@@ -109,7 +108,7 @@ func (e *Executor) issue(j *job) {
 		}
 		e.handOver(j).host.Push(j)
 	case *instrgraph.Copy:
-		j.copy = device.Copy{Dst: e.blocks[instr.Dest.Allocation], Src: e.blocks[instr.Source.Allocation], Moves: appendMoves(j.copy.Moves[:0], instr)}
+		j.copy = device.Copy{Dst: e.blocks[instr.Dest.Allocation], Src: e.blocks[instr.Source.Allocation], Moves: appendMoves(j.copy.Moves[:0], instr, instr.Region)}
 		if lane := e.handOver(j); lane.device != nil {
 			lane.device.Copy(&j.copy, j)
 		} else {
@@ -221,26 +220,6 @@ func (e *Executor) piece(p *instrgraph.Part) device.Piece {
 	return device.Piece{Block: e.blocks[p.Allocation], Allocated: p.Allocated, Accessed: p.Accessed}
 }
 
-func appendMoves(moves []strided.Move, c *instrgraph.Copy) []strided.Move {
-	packed := 0 // bytes of the boxes so far
-	for box := range c.Region.Boxes {
-		dest, source := c.Dest.Box, c.Source.Box
-		var destOffset, sourceOffset int
-		if c.Dest.Linear() {
-			dest, destOffset = box, c.Dest.Offset+packed
-		}
-		if c.Source.Linear() {
-			source, sourceOffset = box, c.Source.Offset+packed
-		}
-		move := strided.Between(dest, source, box, c.Buffer.ElemSize)
-		move.Dst.Offset += destOffset
-		move.Src.Offset += sourceOffset
-		moves = append(moves, move)
-		packed += move.Src.Size()
-	}
-	return moves
-}
-
 func (e *Executor) runOnHost(j *job) {
 	switch {
 	case e.stopped():
@@ -249,9 +228,7 @@ func (e *Executor) runOnHost(j *job) {
 		j.call = device.NewCall(&j.launch, j.launch.Box, nil)
 		device.Guard(func() error { return j.work.Host(&j.call, j.comm) }, j)
 	default:
-		for _, move := range j.copy.Moves {
-			move.Copy(j.copy.Dst.(device.Host), j.copy.Src.(device.Host))
-		}
+		copyOnHost(j)
 		j.Done(nil)
 	}
 }

@@ -182,6 +182,15 @@ func (p *Pool) release(block []byte) []byte {
 	return nil
 }
 
+// Discard gives the whole pages within a part of a block back to the system. Their contents are lost.
+func Discard(part []byte) {
+	page := unix.Getpagesize()
+	skip := -int(uintptr(unsafe.Pointer(unsafe.SliceData(part)))) & (page - 1)
+	if size := (len(part) - skip) / page * page; size > 0 {
+		_ = unix.Madvise(part[skip:][:size], unix.MADV_DONTNEED) // at worst they stay until the block is freed
+	}
+}
+
 // Live returns the total size of the blocks that have not been freed.
 func (p *Pool) Live() int {
 	p.mu.Lock()

@@ -2,6 +2,7 @@
 package regions
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/celer/celer/grid"
@@ -52,20 +53,38 @@ func AppendParts(parts []grid.Box, r grid.Region) []grid.Box {
 // Absorb adds a box to disjoint boxes, replacing those that overlap by their joint bounding box until
 // none do.
 func Absorb(disjoint []grid.Box, box grid.Box) []grid.Box {
-	return merge(disjoint, box, grid.Box.Overlaps)
-}
-
-// Fuse adds a box to boxes that it does not overlap, uniting it with those with which it forms a box.
-func Fuse(disjoint []grid.Box, box grid.Box) []grid.Box { return merge(disjoint, box, FormBox) }
-
-func merge(boxes []grid.Box, box grid.Box, joins func(a, b grid.Box) bool) []grid.Box {
-	for i := 0; i < len(boxes); i++ {
-		if joins(boxes[i], box) {
-			box = box.Hull(boxes[i])
-			boxes, i = slices.Delete(boxes, i, i+1), -1
+	for i := 0; i < len(disjoint); i++ {
+		if disjoint[i].Overlaps(box) {
+			box = box.Hull(disjoint[i])
+			disjoint, i = slices.Delete(disjoint, i, i+1), -1
 		}
 	}
-	return append(boxes, box)
+	return append(disjoint, box)
+}
+
+// Fuse unites disjoint boxes wherever two form a box. Where there is a choice it takes the faster axis,
+// which keeps rows whole.
+func Fuse(boxes []grid.Box) []grid.Box {
+	for axis := grid.MaxDims - 1; axis >= 0 && len(boxes) > 1; axis-- {
+		across := func(a, b grid.Box) int {
+			a, b = a.With(axis, 0, 1), b.With(axis, 0, 1)
+			aMin, aMax, bMin, bMax := a.Min(), a.Max(), b.Min(), b.Max()
+			return cmp.Or(slices.Compare(aMin[:], bMin[:]), slices.Compare(aMax[:], bMax[:]))
+		}
+		slices.SortFunc(boxes, func(a, b grid.Box) int { return cmp.Or(across(a, b), cmp.Compare(a.Min()[axis], b.Min()[axis])) })
+		fused := boxes[:1]
+		for _, box := range boxes[1:] {
+			if last := &fused[len(fused)-1]; last.Max()[axis] == box.Min()[axis] && across(*last, box) == 0 {
+				*last = last.Hull(box)
+			} else {
+				fused = append(fused, box)
+			}
+		}
+		if len(fused) < len(boxes) {
+			boxes, axis = fused, grid.MaxDims
+		}
+	}
+	return boxes
 }
 
 // FormBox reports whether two disjoint boxes fill their bounding box.

@@ -169,11 +169,11 @@ func TestFusingKeepsThePointsAndLeavesNoPairThatFormsABox(t *testing.T) {
 		points := bitmap.Set{}
 		for _, box := range bitmap.Boxes(t, dims, 8) {
 			for fresh := range box.Region().Subtract(grid.RegionOf(fused...)).Boxes {
-				fused = regions.Fuse(fused, fresh)
+				fused = append(fused, fresh)
 			}
 			points = points.Union(bitmap.Of(box))
 		}
-		if !disjoint(fused) || !bitmap.Of(fused...).Equal(points) {
+		if fused = regions.Fuse(fused); !disjoint(fused) || !bitmap.Of(fused...).Equal(points) {
 			t.Fatalf("%v are not %v", fused, points.Sorted())
 		}
 		for i, a := range fused {
