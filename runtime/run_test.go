@@ -115,7 +115,9 @@ var _ = Describe("Run", func() {
 				_, _ = runtime.Load[int32](q, path) // a peer may have failed
 				return end
 			})
-			Expect(len(must(os.ReadDir("/dev/fd")))).To(BeNumerically("<=", files))
+			if end == nil || !l.openCL() { // after a failure, a driver's compiler may still be at work
+				Expect(len(must(os.ReadDir("/dev/fd")))).To(BeNumerically("<=", files))
+			}
 			Eventually(gleak.Goroutines).ShouldNot(gleak.HaveLeaked(goroutines))
 		}, Entry("after a success", nil), Entry("after a failure", errors.New("broken")))
 	}
