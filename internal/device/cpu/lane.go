@@ -191,7 +191,7 @@ func (w *worker) runPart() int {
 		l.Done(w.native.Run(&l.native, &w.call))
 		return box.Area()
 	}
-	if kernel.Group.Dims() == 0 {
+	if kernel.Group.Dims() == 0 || kernel.Compiled != nil { // generated loops take any number of groups
 		kernel.Go(&w.call)
 		return box.Area()
 	}
