@@ -81,13 +81,20 @@ func WithJoinTimeout(d time.Duration) Option {
 // WithBind sets CELER_BIND: the address, interface or CIDR block on which the node listens.
 func WithBind(where string) Option { return engine.Override(config.EnvBind, where) }
 
+// WithEncryption sets CELER_ENCRYPT. Without it, nodes still authenticate each other, but then send plain
+// bytes between hosts: that is for a network that can be trusted.
+func WithEncryption(on bool) Option {
+	return engine.Override(config.EnvEncrypt, strconv.FormatBool(on))
+}
+
 // A Job places a process in a job that `celer run` did not start.
 type Job struct {
 	Rank, Size int // CELER_RANK and CELER_SIZE
-	// LocalRank and LocalSize place it among the job's processes on its host; 0 for both if it is alone.
+	// LocalRank and LocalSize place it among the job's processes on its host; with 0 for both, the nodes work it out.
 	LocalRank, LocalSize int
 	Join                 []string // CELER_JOIN
 	KeyFile              string   // CELER_KEY_FILE
+	ID                   string   // CELER_JOB_ID
 }
 
 // WithJob sets the variables that place a process in a job.
@@ -95,7 +102,10 @@ func WithJob(job Job) Option {
 	return engine.Configure(func(c *engine.Config) {
 		c.Environ = config.WithoutIdentity(c.Environ)
 		c.Overrides[config.EnvRank], c.Overrides[config.EnvSize] = strconv.Itoa(job.Rank), strconv.Itoa(job.Size)
-		c.Overrides[config.EnvLocalRank], c.Overrides[config.EnvLocalSize] = strconv.Itoa(job.LocalRank), strconv.Itoa(max(job.LocalSize, 1))
+		if job.LocalRank != 0 || job.LocalSize != 0 {
+			c.Overrides[config.EnvLocalRank], c.Overrides[config.EnvLocalSize] = strconv.Itoa(job.LocalRank), strconv.Itoa(job.LocalSize)
+		}
+		c.Overrides[config.EnvJobID] = job.ID
 		c.Overrides[config.EnvJoin], c.Overrides[config.EnvKeyFile] = strings.Join(job.Join, ","), job.KeyFile
 	})
 }

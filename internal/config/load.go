@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	prefix     = "CELER_"
-	maxHorizon = 65536
+	prefix        = "CELER_"
+	privatePrefix = "CELER_INTERNAL_"
+	maxHorizon    = 65536
 )
 
 // A variable parses its value into the settings. Its error completes "NAME=value: ...".
@@ -46,6 +47,7 @@ func (s *Settings) preferences() []variable {
 		{EnvStallTime, into(&s.StallTime, duration)},
 		{EnvLiveness, into(&s.Liveness, duration)},
 		{EnvJoinTimeout, into(&s.JoinTimeout, duration)},
+		{EnvEncrypt, into(&s.Encrypt, onOrOff)},
 	}
 }
 
@@ -59,6 +61,7 @@ func (s *Settings) identity() []variable {
 		{EnvJoin, into(&s.Join, addresses)},
 		{EnvBind, into(&s.Bind, text)},
 		{EnvKeyFile, into(&s.Key, keyFile)},
+		{EnvJobID, into(&s.JobID, text)},
 		{EnvLauncher, into(&s.Launcher, launcher)},
 	}
 }
@@ -69,18 +72,25 @@ func (s *Settings) identity() []variable {
 func Load(environ []string, overrides map[string]string) (s Settings, warnings []string, err error) {
 	values := collect(environ)
 	if l, err := launcher(values[EnvLauncher]); err == nil && l.Owner != 0 && l.Owner != os.Getpid() {
-		values = collect(WithoutIdentity(environ))
+		values, environ = collect(WithoutIdentity(environ)), nil // a starter's variables are not about it either
 	}
 	maps.Copy(values, overrides)
+	for name, value := range values {
+		values[name] = strings.TrimSpace(value)
+	}
 
 	s = defaults()
 	var problems, known []string
+	if err := s.adoptPlace(environ, values); err != nil {
+		problems, values[EnvSize] = append(problems, err.Error()), ""
+	}
+	s.LocalStated = values[EnvLocalSize] != "" && values[EnvLauncher] == ""
 	failed := map[string]bool{}
 	for _, v := range append(s.preferences(), s.identity()...) {
 		if v.name != EnvLauncher {
 			known = append(known, v.name)
 		}
-		if values[v.name] = strings.TrimSpace(values[v.name]); values[v.name] == "" {
+		if values[v.name] == "" {
 			continue
 		}
 		if err := v.parse(values[v.name]); err != nil {
@@ -90,7 +100,7 @@ func Load(environ []string, overrides map[string]string) (s Settings, warnings [
 	}
 	problems = append(problems, s.contradictions(values, failed)...)
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if name != EnvLauncher && !slices.Contains(known, name) {
+		if !strings.HasPrefix(name, privatePrefix) && !slices.Contains(known, name) {
 			nearest, _ := suggest.Nearest(name, known)
 			warnings = append(warnings, fmt.Sprintf("%s is not a setting and is ignored; the nearest is %s", name, nearest))
 		}
@@ -112,6 +122,20 @@ func collect(environ []string) map[string]string {
 		}
 	}
 	return values
+}
+
+// ForOtherHosts returns the entries of environ that `celer run` passes to nodes on other hosts.
+func ForOtherHosts(environ []string) (entries []string) {
+	values := collect(WithoutIdentity(environ))
+	if bind := collect(environ)[EnvBind]; bind != "" {
+		values[EnvBind] = bind
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !strings.HasPrefix(name, privatePrefix) {
+			entries = append(entries, name+"="+values[name])
+		}
+	}
+	return entries
 }
 
 // WithoutIdentity returns environ less the variables that place a process in a job.
@@ -141,6 +165,9 @@ func (s *Settings) contradictions(values map[string]string, failed map[string]bo
 	below(EnvLocalRank, s.LocalRank, EnvLocalSize, s.LocalSize)
 	if !failed[EnvSize] && s.LocalSize > s.Size {
 		problems = append(problems, fmt.Sprintf("%s is %d, but the job has only %d in all", EnvLocalSize, s.LocalSize, s.Size))
+	}
+	if s.Starter.Name != "" {
+		return problems // the rest may come from the home directory
 	}
 	if s.Size > 1 && values[EnvJoin] == "" {
 		problems = append(problems, fmt.Sprintf("a job of %d nodes needs %s, the host:port of node 0", s.Size, EnvJoin))

@@ -25,6 +25,7 @@ const (
 	EnvLiveness              = "CELER_LIVENESS_TIMEOUT"
 	EnvJoinTimeout           = "CELER_JOIN_TIMEOUT"
 	EnvBind                  = "CELER_BIND"
+	EnvEncrypt               = "CELER_ENCRYPT"
 
 	EnvRank      = "CELER_RANK"
 	EnvSize      = "CELER_SIZE"
@@ -32,9 +33,15 @@ const (
 	EnvLocalSize = "CELER_LOCAL_SIZE"
 	EnvJoin      = "CELER_JOIN"
 	EnvKeyFile   = "CELER_KEY_FILE"
+	EnvJobID     = "CELER_JOB_ID"
 
 	// EnvLauncher holds a [Launcher]. It is private to `celer run` and its nodes: not for users.
 	EnvLauncher = "CELER_INTERNAL_LAUNCHER"
+	// EnvClaim is private too. It tells the programs that a node starts that a [Starter]'s variables,
+	// which they inherit, are not about them.
+	EnvClaim = "CELER_INTERNAL_CLAIM"
+	// EnvPMIJob, also private, keeps the name of Hydra's job, for which a process can ask only once.
+	EnvPMIJob = "CELER_INTERNAL_PMI_JOB"
 )
 
 // Settings are all that a node is told at start-up.
@@ -53,10 +60,14 @@ type Settings struct {
 	StallTime             time.Duration
 	Liveness              time.Duration
 	JoinTimeout           time.Duration
+	Encrypt               bool // false sends plain bytes between hosts, after the handshake
 
 	Rank, Size           int      // in the job
 	LocalRank, LocalSize int      // among the job's processes on this host
-	Join                 []string // host:port of nodes to contact; not empty if Size > 1
+	LocalStated          bool     // the user has set those two; otherwise the nodes work out who shares what
+	Join                 []string // host:port of nodes to contact; not empty if Size > 1, unless there is a Starter
+	JobID                string   // is mixed into the key
+	Starter              Starter
 	Bind                 string   // where to listen; "" leaves the choice to the transport
 	Key                  Secret   // from the key file; under `celer run`, link.Attach fills it in
 	Launcher             Launcher // zero unless `celer run` started this node
@@ -69,6 +80,7 @@ func defaults() Settings {
 		HorizonStep:           4,
 		HorizonMaxParallelism: 64,
 		Optimize:              true,
+		Encrypt:               true,
 		StallTime:             20 * time.Second,
 		Liveness:              time.Minute,
 		JoinTimeout:           2 * time.Minute,

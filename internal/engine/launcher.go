@@ -2,7 +2,11 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 
+	"github.com/celer/celer/internal/cluster"
+	"github.com/celer/celer/internal/device/discover"
+	"github.com/celer/celer/internal/ids"
 	"github.com/celer/celer/transport"
 )
 
@@ -14,4 +18,17 @@ func (e *Engine) reportEcho() {
 	} else if IsEcho(err) {
 		e.link.Report(err.Error(), true)
 	}
+}
+
+// divideHost finds this node's portion of its host. All nodes take part, even those that were told theirs.
+func (e *Engine) divideHost(o *discover.Options) error {
+	portion, err := cluster.Divide(e.ctx, e.node, e.transport.Group(ids.RootGroup))
+	if err != nil {
+		return err
+	}
+	if !e.settings.LocalStated {
+		o.Share, o.Cores = portion.GPUs, portion.Cores
+	}
+	e.log.Info("joined", "nodes", e.nodes, "cores", o.Workers(), "gpus", fmt.Sprintf("part %d of %d", o.Share.Rank+1, o.Share.Size))
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/celer/celer/cmdgraph"
 	"github.com/celer/celer/instrgraph"
+	"github.com/celer/celer/internal/cluster"
 	"github.com/celer/celer/internal/config"
 	"github.com/celer/celer/internal/device"
 	"github.com/celer/celer/internal/device/cpu"
@@ -76,7 +77,7 @@ func (e *Engine) open() error {
 	return e.change(func() error { return nil }) // lowers the init epoch
 }
 
-// connect finds the launcher, the devices and the peers, and starts the executor.
+// connect finds the launcher, the peers and the devices, and starts the executor.
 func (e *Engine) connect() (err error) {
 	s := &e.settings
 	if e.transport == nil {
@@ -91,8 +92,20 @@ func (e *Engine) connect() (err error) {
 		e.cleanups = append(e.cleanups, e.reportEcho)
 	}
 	setUp := discover.Options{
-		Share: discover.Share{Rank: s.LocalRank, Size: s.LocalSize}, Log: e.log,
+		Share: discover.Share{Rank: s.LocalRank, Size: s.LocalSize}, Log: e.log, CacheDir: s.CacheDir,
 		Native: native.New(native.Options{Compiler: s.CC, CacheDir: s.CacheDir, Log: e.log}),
+	}
+	if e.transport == nil {
+		e.transport, err = cluster.Join(e.ctx, s, transport.Config{
+			Node: e.node, Nodes: e.nodes, Listener: e.link.Listener(),
+			Build: buildID(), JoinTimeout: s.JoinTimeout, Liveness: s.Liveness, Logger: e.log,
+		})
+		if err == nil && e.nodes > 1 {
+			err = e.divideHost(&setUp)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	if s.Tune {
 		setUp.Tuner = tune.New(s.CacheDir, e.log)
@@ -108,16 +121,7 @@ func (e *Engine) connect() (err error) {
 	}
 	if !slices.ContainsFunc(e.devices, func(d device.Device) bool { return d.Info().Kind == device.CPU }) {
 		e.fallsBack = true
-		e.devices = append(slices.Clip(e.devices), cpu.New(cpu.Options{Workers: discover.Workers(setUp.Share), Native: setUp.Native}))
-	}
-	if e.transport == nil {
-		e.transport, err = transport.Join(e.ctx, transport.Config{
-			Node: e.node, Nodes: e.nodes, Key: s.Key, Join: s.Join, Bind: s.Bind, Listener: e.link.Listener(),
-			Build: buildID(), JoinTimeout: s.JoinTimeout, Liveness: s.Liveness, Logger: e.log,
-		})
-		if err != nil {
-			return err
-		}
+		e.devices = append(slices.Clip(e.devices), cpu.New(cpu.Options{Workers: setUp.Workers(), Native: setUp.Native}))
 	}
 	// Fail may be called from within the transport, and must not wait for it.
 	context.AfterFunc(e.ctx, e.abort)
@@ -180,7 +184,7 @@ var (
 	lookaheads = [...]scheduler.Lookahead{
 		config.LookaheadAuto: scheduler.Auto, config.LookaheadNone: scheduler.None, config.LookaheadInfinite: scheduler.Infinite,
 	}
-	codeOf = map[device.Kind]taskgraph.Code{device.CPU: taskgraph.GoCode, device.OpenCL: taskgraph.OpenCLCode}
+	codeOf = map[device.Kind]taskgraph.Code{device.CPU: taskgraph.GoCode, device.OpenCL: taskgraph.OpenCLCode, device.CUDA: taskgraph.CUDACode}
 )
 
 func (e *Engine) describeDevices() []instrgraph.Device {
@@ -189,8 +193,10 @@ func (e *Engine) describeDevices() []instrgraph.Device {
 		info := dev.Info()
 		described[d] = instrgraph.Device{Name: info.Name, Runs: codeOf[info.Kind], SharesHost: info.SharesHost, Capacity: info.Capacity}
 	}
-	e.preferred = described[0].Runs
 	if e.fallsBack {
+		for _, d := range described[:len(described)-1] {
+			e.accelerated |= d.Runs
+		}
 		// The host's copies of device data are mostly untouched pages, which its capacity does not limit.
 		described[len(described)-1].Capacity = 0
 	}

@@ -91,7 +91,7 @@ func (l *launcher) run() (result outcome, interrupted bool) {
 		return failure(StatusUsage, "--restarts must be 0 or more, not %d", l.Restarts), false
 	}
 	// Every node would refuse a bad setting; say it once, and before a build.
-	_, _, err := config.Load(l.Environ, nil)
+	_, _, err := config.Load(l.Environ, map[string]string{config.EnvSize: "1"})
 	if err != nil {
 		return failure(StatusUsage, "%v", err), false
 	}

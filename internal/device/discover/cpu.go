@@ -8,7 +8,7 @@ import (
 
 // openCPU returns one device in host memory, or several that divide the cores and memory among them.
 func openCPU(count int, o Options) []device.Device {
-	workers := Workers(o.Share)
+	workers := o.Workers()
 	if count <= 1 {
 		return []device.Device{cpu.New(cpu.Options{Workers: workers, Native: o.Native})}
 	}

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/accel"
 	"github.com/celer/celer/internal/device/cpu/native"
+	"github.com/celer/celer/internal/device/cuda"
 	"github.com/celer/celer/internal/device/opencl"
 	"github.com/celer/celer/internal/device/opencl/cl"
 	"github.com/celer/celer/internal/device/tune"
@@ -17,13 +19,16 @@ import (
 // Options say how devices are set up. All may be zero.
 type Options struct {
 	Share Share
+	Cores int // how many are this process's, where that is known better than from Share
 	Log   *slog.Logger
 	// Native runs compiled kernels on CPU devices, and Tuner tunes them on GPUs.
 	Native *native.Backend
 	Tuner  *tune.Tuner
+	// CacheDir is where CUDA's machine code is kept; empty for the user's cache directory.
+	CacheDir string
 }
 
-// Open returns this process's devices, at least one. The caller closes them.
+// Open returns this process's devices, at least one, the best kind first. The caller closes them.
 func Open(req Request, o Options) ([]device.Device, error) {
 	share, log := o.Share, o.Log
 	switch req.Kind {
@@ -34,19 +39,33 @@ func Open(req Request, o Options) ([]device.Device, error) {
 		if len(all) == 0 {
 			return nil, fmt.Errorf("devices %q: none was found: %s", req, oneLine(problems))
 		}
-		return openOpenCL(preferred(all), req.Count, share)
+		return openOpenCL(preferred(all), req.Count, o)
+	case device.CUDA:
+		gpus, problems := cuda.GPUs()
+		if len(gpus) == 0 {
+			return nil, fmt.Errorf("devices %q: none was found: %s", req, oneLine(problems))
+		}
+		return openCUDA(gpus, req.Count, false, o)
 	case "":
 	default:
 		return nil, fmt.Errorf("unknown device %q; use %s", req, choices)
 	}
 	var reason []any
 	if mayHaveGPU() {
+		gpus, withoutCUDA := cuda.GPUs()
+		if len(gpus) > 0 {
+			return openCUDA(gpus, 0, true, o)
+		}
 		all, problems := cl.Devices()
 		if best := preferred(all); len(best) > 0 && best[0].GPU {
-			return openOpenCL(best, 0, share)
+			if share.Rank == 0 && log != nil && strings.HasPrefix(best[0].Platform, "NVIDIA") {
+				log.Info("using OpenCL in place of CUDA", "cuda", oneLine(withoutCUDA))
+			}
+			return openOpenCL(best, 0, o)
 		}
+		reason = []any{"cuda", oneLine(withoutCUDA)}
 		if len(problems) > 0 {
-			reason = []any{"opencl", oneLine(problems)}
+			reason = append(reason, "opencl", oneLine(problems))
 		}
 	}
 	if share.Rank == 0 && log != nil {
@@ -94,13 +113,21 @@ func deal(processors, count int, share Share) []int {
 	return counts
 }
 
-func openOpenCL(processors []*cl.Device, count int, share Share) ([]device.Device, error) {
+func openOpenCL(found []*cl.Device, count int, o Options) ([]device.Device, error) {
+	processors := make([]accel.Processor, len(found))
+	for i, d := range found {
+		processors[i] = opencl.Processor(d)
+	}
+	return openShare(processors, count, o)
+}
+
+func openShare(processors []accel.Processor, count int, o Options) ([]device.Device, error) {
 	var devices []device.Device
-	for i, n := range deal(len(processors), count, share) {
+	for i, n := range deal(len(processors), count, o.Share) {
 		if n == 0 {
 			continue
 		}
-		opened, err := opencl.Open(processors[i], n)
+		opened, err := accel.Open(processors[i], n, o.Tuner)
 		if err != nil {
 			for _, d := range devices {
 				err = errors.Join(err, d.Close())
@@ -119,7 +146,7 @@ type Finding struct {
 	device.Info // only Kind is set if Err is
 	// GPU tells a graphics processor from a device that runs on the host's cores.
 	GPU bool
-	// Driver names the OpenCL platform and its version.
+	// Driver names the driver and its version.
 	Driver string
 	// Auto marks the devices that "auto" shares out.
 	Auto bool
@@ -129,12 +156,21 @@ type Finding struct {
 // Survey lists the host's devices without opening them. The CPU comes first.
 func Survey() []Finding {
 	findings := []Finding{{Info: openCPU(1, Options{})[0].Info(), Auto: true}}
+	gpus, problems := cuda.GPUs()
+	byCUDA := len(gpus) > 0 && mayHaveGPU()
+	for _, gpu := range gpus {
+		findings[0].Auto = !byCUDA
+		findings = append(findings, Finding{Info: gpu.Processor(nil).Info, GPU: true, Driver: gpu.Version(), Auto: byCUDA})
+	}
+	for _, err := range problems {
+		findings = append(findings, Finding{Info: device.Info{Kind: device.CUDA}, Err: err})
+	}
 	all, problems := cl.Devices()
 	best := preferred(all)
 	for _, d := range all {
-		auto := d.GPU && slices.Contains(best, d) && mayHaveGPU()
+		auto := !byCUDA && d.GPU && slices.Contains(best, d) && mayHaveGPU()
 		findings[0].Auto = findings[0].Auto && !auto
-		findings = append(findings, Finding{Info: opencl.Describe(d), GPU: d.GPU, Driver: d.Platform + " " + d.Driver, Auto: auto})
+		findings = append(findings, Finding{Info: opencl.Processor(d).Info, GPU: d.GPU, Driver: d.Platform + " " + d.Driver, Auto: auto})
 	}
 	for _, err := range problems {
 		findings = append(findings, Finding{Info: device.Info{Kind: device.OpenCL}, Err: err})

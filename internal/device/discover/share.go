@@ -27,3 +27,11 @@ func Workers(share Share) int {
 	lo, hi := share.of(cores)
 	return max(1, min(hi-lo, mask, limit))
 }
+
+// Workers returns how many cores the devices may keep busy.
+func (o Options) Workers() int {
+	if o.Cores > 0 {
+		return o.Cores
+	}
+	return Workers(o.Share)
+}
