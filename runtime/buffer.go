@@ -140,11 +140,13 @@ func (b *buffer) splitLikeLastWrite() []Hint {
 	return nil
 }
 
-var cloneSources = [...]string{
-	`CELER_KERNEL(dst, src) { CELER_AT(dst) = CELER_AT(src); }`,
-	`CELER_KERNEL(dst, src) { CELER_AT(dst, CELER_ID(0)) = CELER_AT(src, CELER_ID(0)); }`,
-	`CELER_KERNEL(dst, src) { CELER_AT(dst, CELER_ID(0), CELER_ID(1)) = CELER_AT(src, CELER_ID(0), CELER_ID(1)); }`,
-	`CELER_KERNEL(dst, src) { CELER_AT(dst, CELER_ID(0), CELER_ID(1), CELER_ID(2)) = CELER_AT(src, CELER_ID(0), CELER_ID(1), CELER_ID(2)); }`,
+// cloneSource copies each element inside a struct, since C cannot assign an array.
+func cloneSource(dims int) string {
+	index := [...]string{"", ", CELER_ID(0)", ", CELER_ID(0), CELER_ID(1)", ", CELER_ID(0), CELER_ID(1), CELER_ID(2)"}[min(dims, grid.MaxDims)]
+	return `CELER_KERNEL(dst, src) {
+	typedef struct { CELER_TYPE(dst) v; } element;
+	*(celer_global element*)&CELER_AT(dst` + index + `) = *(celer_global const element*)&CELER_AT(src` + index + `);
+}`
 }
 
 // Clone returns a new buffer with the contents that b has after the tasks submitted so far.
@@ -152,13 +154,14 @@ func (b *Buffer[T]) Clone() *Buffer[T] {
 	site := b.queue.site()
 	clone := newBuffer[T](b.queue, taskgraph.BufferSpec{Shape: b.Shape()}, nil, false, site)
 	dst, src := clone.DiscardWrite(grid.OneToOne()), b.Read(grid.OneToOne())
+	source := cloneSource(b.Shape().Dims())
 	b.queue.submit(Kernel{
 		Name: "clone", Range: b.Box(), Args: []Arg{dst, src}, Hints: b.splitLikeLastWrite(),
 		Go: func(ch *Chunk) {
 			to, from := dst.piece(ch), src.piece(ch)
 			strided.Between(to.Allocated, from.Allocated, ch.Box, sizeOf[T]()).Copy(bytesOf(to), bytesOf(from))
 		},
-		OpenCL: cloneSources[min(b.Shape().Dims(), grid.MaxDims)],
+		OpenCL: source, CUDA: source,
 	}, site)
 	return clone
 }

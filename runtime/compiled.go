@@ -60,7 +60,7 @@ func (s *submission) describeCompiled(k *Kernel, call compiled.Call) error {
 	case !k.Range.Empty() && k.Range.Dims() != dims:
 		return fmt.Errorf("its range %v is %d-D, but the kernel takes a kernel.Item%d", k.Range, k.Range.Dims(), dims)
 	}
-	s.spec.Code, s.Kernel.Go = taskgraph.GoCode|taskgraph.OpenCLCode, kernel.Go
+	s.spec.Code, s.Kernel.Go = taskgraph.GoCode|taskgraph.OpenCLCode|taskgraph.CUDACode, kernel.Go
 
 	var scratch [usualParams]use
 	uses := append(scratch[:0], make([]use, len(kernel.IR.Params))...)

@@ -24,13 +24,13 @@ type Operator[T any] struct {
 	kind     device.OperatorKind
 	identity T
 	combine  func(a, b T) T
-	openCL   string
+	source   string
 }
 
-// NewOperator returns an operator of the program's own. For a kernel to use it on an OpenCL device, openCL
-// must be the body of a function of a and b, such as "return a | b;".
-func NewOperator[T any](identity T, combine func(a, b T) T, openCL string) Operator[T] {
-	return Operator[T]{device.Custom, identity, combine, openCL}
+// NewOperator returns an operator of the program's own. For a kernel to use it on an OpenCL or CUDA device,
+// source must be the body of a C function of a and b, such as "return a | b;".
+func NewOperator[T any](identity T, combine func(a, b T) T, source string) Operator[T] {
+	return Operator[T]{device.Custom, identity, combine, source}
 }
 
 // Sum adds.
@@ -92,14 +92,14 @@ func (r *Reducer[T]) bind(s *submission) error {
 	if op.combine == nil {
 		return errors.New("its operator has no Go function")
 	}
-	if op.kind == device.Custom && op.openCL == "" {
-		if s.spec.Code &^= taskgraph.OpenCLCode; s.spec.Code == 0 && s.spec.Kind == taskgraph.Kernel {
-			return errors.New("the kernel has only OpenCL source, but its operator has none")
+	if op.kind == device.Custom && op.source == "" {
+		if s.spec.Code &= taskgraph.GoCode; s.spec.Code == 0 && s.spec.Kind == taskgraph.Kernel {
+			return errors.New("the kernel has only OpenCL or CUDA source, but its operator has none")
 		}
 	}
 	s.spec.Reductions = append(s.spec.Reductions, taskgraph.Reduction{Buffer: r.buffer.desc.Load(), IncludesCurrent: r.onto})
 	s.addParam(r, device.Param{Kind: device.ReductionParam, Type: reflect.TypeFor[T](), Shape: r.buffer.Shape(), Operator: &device.Operator{
-		Kind: op.kind, Identity: asBytes([]T{op.identity}), OpenCL: op.openCL,
+		Kind: op.kind, Identity: asBytes([]T{op.identity}), OpenCL: op.source,
 		Combine: func(dst, src []byte) {
 			into := fromBytes[T](dst)
 			for i, value := range fromBytes[T](src) {

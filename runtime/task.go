@@ -33,6 +33,9 @@ type Kernel struct {
 	Go func(ch *Chunk)
 	// OpenCL is OpenCL C source with one CELER_KERNEL, which processes one item: see docs/opencl.md.
 	OpenCL string
+	// CUDA is the same in CUDA C++, with the same macros. Source that keeps to what both languages have may
+	// serve as both.
+	CUDA string
 	// WorkGroup, if set, is the shape of the groups of items that share [Local] memory. It must divide the
 	// range. Go is then called once for each group.
 	WorkGroup grid.Shape
@@ -112,6 +115,9 @@ func (k Kernel) describe(s *submission) error {
 	}
 	if s.Kernel.OpenCL = k.OpenCL; k.OpenCL != "" {
 		s.spec.Code |= taskgraph.OpenCLCode
+	}
+	if s.Kernel.CUDA = k.CUDA; k.CUDA != "" {
+		s.spec.Code |= taskgraph.CUDACode
 	}
 	if call := opaque.Open(k.Compiled); call.Kernel != nil || call.Err != nil {
 		return s.describeCompiled(&k, call)

@@ -34,14 +34,14 @@ type Engine struct {
 	cancel context.CancelCauseFunc
 	closed error
 
-	link      *link.Link
-	transport transport.Transport
-	devices   []device.Device
-	fallsBack bool               // the last device is a CPU for the kernels that the others cannot run
-	preferred taskgraph.Code     // what the first device runs
-	executor  *executor.Executor // nil in a dry run
-	meter     meter
-	watching  sync.WaitGroup
+	link        *link.Link
+	transport   transport.Transport
+	devices     []device.Device
+	fallsBack   bool               // the last device is a CPU for the kernels that the others cannot run
+	accelerated taskgraph.Code     // what the devices before the fallback run
+	executor    *executor.Executor // nil in a dry run
+	meter       meter
+	watching    sync.WaitGroup
 
 	mu        sync.Mutex // guards the rest
 	tasks     *taskgraph.Generator

@@ -93,7 +93,7 @@ func (e *Engine) Submit(spec *taskgraph.Spec, work *executor.Work) {
 		if err != nil {
 			return err
 		}
-		if e.fallsBack && task.Kind == taskgraph.Kernel && task.Code&e.preferred == 0 && e.warned[errHostFallback] == 0 {
+		if e.fallsBack && task.Kind == taskgraph.Kernel && task.Code&e.accelerated == 0 && e.warned[errHostFallback] == 0 {
 			e.warn(task.Errorf("%w", errHostFallback))
 		}
 		kernel, reductions := &work.Kernel, task.Reductions

@@ -94,7 +94,7 @@ func (b *body) list(list []ir.Stmt) {
 func (b *body) stmt(s ir.Stmt) {
 	switch s := s.(type) {
 	case *ir.Assign:
-		b.line("%s%s = %s;", varName(s.Var), b.path(s.Var.Type, s.Path), b.Expr(s.Value))
+		b.line("%s%s = %s;", varName(s.Var), b.Path(s.Var.Type, s.Path), b.Expr(s.Value))
 	case *ir.Load:
 		b.access(&s.Access, s.Var, func(index []string) { b.line("%s = %s;", varName(s.Var), b.place(&s.Access, index)) })
 	case *ir.Store:
@@ -163,10 +163,11 @@ func (b *body) counted(s *ir.For) {
 	})
 }
 
-func (b *body) path(t *ir.Type, path []ir.Step) (text string) {
+// Path returns what follows a value of type t to select a part of it.
+func (p *Printer) Path(t *ir.Type, path []ir.Step) (text string) {
 	for i, step := range path {
 		if step.Index != nil {
-			text += b.subscript(ir.PartType(t, path[:i]), step.Index)
+			text += p.subscript(ir.PartType(t, path[:i]), step.Index)
 		} else {
 			text += fmt.Sprintf(".f%d", step.Field)
 		}
@@ -175,7 +176,7 @@ func (b *body) path(t *ir.Type, path []ir.Step) (text string) {
 }
 
 func (b *body) place(a *ir.Access, index []string) string {
-	return "(" + b.Backend.Element(a, index) + ")" + b.path(b.kernel.Params[a.Param].Type, a.Path)
+	return "(" + b.Backend.Element(a, index) + ")" + b.Path(b.kernel.Params[a.Param].Type, a.Path)
 }
 
 // test fails the item unless a condition holds.

@@ -14,6 +14,10 @@ func indexFormals(dims int) string {
 	return "celer_context* celer_c" + join(dims, "", func(axis int) string { return fmt.Sprintf(", long i%d", axis) })
 }
 
+func indexActuals(dims int) string {
+	return "celer_c" + join(dims, "", func(axis int) string { return fmt.Sprintf(", i%d", axis) })
+}
+
 // within returns the condition that the indices lie in a box.
 func within(dims int, bounds func(axis int) (lo, hi string)) string {
 	return "(1" + join(dims, "", func(axis int) string {
@@ -48,37 +52,48 @@ func (a argument) report() string {
 	}))
 }
 
+// The types of an entry point's buffers: one that may be reached in other ways, and two that are not.
+const (
+	shared   = "celer_global void* "
+	sole     = shared + "celer_restrict "
+	constant = "celer_global const void* celer_restrict "
+)
+
 // pointer adds a buffer to the entry point's parameters and to the context, and returns its field.
-func (g *generator) pointer(typ, name string, constant bool) string {
-	formal := "celer_global void* "
-	if constant {
-		formal = "celer_global const void* restrict "
-	}
+func (g *generator) pointer(typ, name, formal string) string {
 	g.formals = append(g.formals, formal+name)
 	g.fields.line("\t%s celer_%s;", typ, name)
 	g.before.line("\tceler_c->celer_%s = (%s)%[1]s;", name, typ)
 	return "celer_c->celer_" + name
 }
 
-func (g *generator) buffer(a argument) {
+// buffer writes celer_at_NAME, which returns an element's address, and returns its type.
+func (g *generator) buffer(a argument) (typ string) {
 	at, f := bufferWords{g.start[a.index], a.Dims}, &g.functions
-	typ := "celer_global const " + a.typ + "*"
+	typ, formal := "celer_global const "+a.typ+"*", constant
 	if a.Writable {
-		typ = "celer_global " + a.typ + "*"
+		typ, formal = "celer_global "+a.typ+"*", sole
+	}
+	// Under restrict, compilers would move the accesses of a work group across its barriers.
+	if a.Aliased || a.Writable && (g.sig.Compiled == nil || g.sig.Walk == Grouped) {
+		formal = shared
 	}
 	f.line("#define celer_len_%s(axis) %s", a.name, pickWord(at.start, a.Dims, "1L"))
-	f.line("celer_inline %s celer_at_%s(%s) {", typ, a.name, indexFormals(a.Dims))
-	if g.sig.Check {
+	if g.testsDeclared() {
+		f.line("celer_inline bool celer_declared_%s(%s) {", a.name, indexFormals(a.Dims))
 		f.line("\tceler_global const long* box = celer_c->celer_table + %s;", word(at.declared()))
 		f.line("\tlong left = %s;", word(at.declared()+1))
-		f.line("\tfor (; left > 0 && !%s; left--) box += %d;", within(a.Dims, func(axis int) (string, string) {
+		f.line("\tfor (; left > 0 && !%s; left--) box += %d;\n\treturn left > 0;\n}", within(a.Dims, func(axis int) (string, string) {
 			return fmt.Sprintf("box[%d]", 2*axis), fmt.Sprintf("box[%d]", 2*axis+1)
 		}), 2*a.Dims)
-		f.line("\tif (left == 0) { %s return (%s)(celer_c->celer_table + %s); }", a.report(), typ, word(sinkWord))
+	}
+	f.line("celer_inline %s celer_at_%s(%s) {", typ, a.name, indexFormals(a.Dims))
+	if g.sig.Check {
+		f.line("\tif (!celer_declared_%s(%s)) { %s return (%s)(celer_c->celer_table + %s); }", a.name, indexActuals(a.Dims), a.report(), typ, word(sinkWord))
 	}
 	var first string
 	for piece := range a.Pieces {
-		address := fmt.Sprintf("%s + %s", g.pointer(typ, fmt.Sprintf("p%d_%d", a.index, piece), a.Constant), at.position(piece, a.Small))
+		address := fmt.Sprintf("%s + %s", g.pointer(typ, fmt.Sprintf("p%d_%d", a.index, piece), formal), at.position(piece, a.Small))
 		if piece == 0 {
 			first = address
 			continue
@@ -88,6 +103,7 @@ func (g *generator) buffer(a argument) {
 		}), address)
 	}
 	f.line("\treturn %s;\n}", first)
+	return typ
 }
 
 // position returns where the indices lie in a piece's block. The small form may wrap on the way, and

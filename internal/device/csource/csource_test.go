@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/celer/celer/internal/compiler/cprint"
 	"github.com/celer/celer/internal/device"
 )
 
@@ -40,11 +41,7 @@ func TestABadHeaderNamesTheCause(t *testing.T) {
 
 func generate(t *testing.T, text string, params ...Param) (*Program, error) {
 	t.Helper()
-	s, err := Parse(text)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return Generate(s, &Signature{Dims: 1, Each: 1, Params: params}, Dialect{MaxArgs: 1024})
+	return Generate(&Signature{Code: Code{Source: text}, Dims: 1, Each: 1, Params: params}, &Dialect{Language: cprint.OpenCL, MaxArgs: 1024})
 }
 
 func TestNoMacroIsVariadic(t *testing.T) {

@@ -7,23 +7,19 @@ import (
 	"github.com/celer/celer/grid"
 )
 
-// Unroll is how many items of the Interleaved walk a thread has in flight, to hide the memory's latency.
-const Unroll = 4
+// The functions that run an item: any item, and one of a compiled kernel's interior.
+const wholeBody, innerBody = "celer_whole", "celer_inner"
 
-// entry writes the main kernel, and returns the header that makes a function of the user's body.
-func (g *generator) entry(out *section) (header string) {
-	var types, formals, values string
-	for _, s := range g.scalars {
-		types += ", " + s.typ
-		formals += ", " + s.typ + " " + s.name
-		values += ", " + s.value
-	}
-	out.line("celer_inline void celer_body(celer_context*%s);", types)
-	out.line(`celer_inline void celer_item(celer_context* celer_c, long i0, long i1, long i2) {
-	celer_c->celer_id0 = i0; celer_c->celer_id1 = i1; celer_c->celer_id2 = i2;
-	celer_body(celer_c%s);
-}`, values)
+// bodies describes those functions.
+type bodies struct {
+	// inner means that there is an innerBody.
+	inner bool
+	// hold means that they leave stores in a celer_held, which they take last, for celer_flush.
+	hold bool
+}
 
+// entry writes the main kernel.
+func (g *generator) entry(out *section) {
 	attribute := ""
 	if g.sig.Walk == Grouped {
 		attribute = fmt.Sprintf("celer_group_of(%d) ", g.sig.Group.Area())
@@ -33,22 +29,64 @@ func (g *generator) entry(out *section) (header string) {
 	for axis := g.sig.Dims; axis < grid.MaxDims; axis++ {
 		out.line("\tconst long i%d = 0;", axis)
 	}
-	const item = "celer_item(celer_c, i0, i1, i2);"
 	switch g.sig.Walk {
 	case Direct:
-		g.direct(out, item)
+		g.direct(out)
 	case Blocked:
-		g.eachAxis(out, "\tconst long loA = tile.min[A] + celer_thread(D) * tile.step[A], hiA = min(loA + tile.step[A], tile.max[A]);")
-		g.eachAxis(out, "\tfor (long iA = loA; iA < hiA; iA++)")
-		out.line("\t\t%s", item)
+		g.blocked(out)
 	case Interleaved:
-		g.interleaved(out, item)
+		g.interleaved(out)
 	case Grouped:
 		g.grouped(out)
-		out.line("\t%s", item)
+		out.line("\t%s", g.one(wholeBody))
 	}
 	out.line("%s}", &g.after)
-	return "celer_inline void celer_body(celer_context* celer_c" + formals + ")"
+}
+
+// run returns the statement that runs n items, from (i0, i1, i2) on and a stride apart on one axis. The stores
+// that they hold back come last, so that all of their loads are in flight at once.
+func (g *generator) run(body string, n, along int, stride string) string {
+	var items, flushes string
+	for k := range n {
+		at := join(grid.MaxDims, ", ", func(axis int) string {
+			if axis == along && k > 0 {
+				return fmt.Sprintf("i%d + %d * %s", axis, k, stride)
+			}
+			return fmt.Sprintf("i%d", axis)
+		})
+		if g.bodies.hold {
+			items += fmt.Sprintf("celer_held held%d; ", k)
+			flushes += fmt.Sprintf("celer_flush(&held%d); ", k)
+			at += fmt.Sprintf(", &held%d", k)
+		}
+		items += fmt.Sprintf("%s(celer_c, %s); ", body, at)
+	}
+	return "{ " + items + flushes + "}"
+}
+
+func (g *generator) one(body string) string { return g.run(body, 1, 0, "") }
+
+// several is like run, with the inner body where that suits the whole warp, which would otherwise run both.
+func (g *generator) several(n, along int, stride string) string {
+	whole := g.run(wholeBody, n, along, stride)
+	if !g.bodies.inner {
+		return whole
+	}
+	inside := join(g.sig.Dims, " & ", func(axis int) string {
+		first, reach := fmt.Sprintf("i%d", axis), ""
+		if axis == g.sig.Dims-1 {
+			first, reach = fmt.Sprintf("%s - (celer_member(0) & %d)", first, Warp-1), fmt.Sprintf(" + %d", Warp-1)
+		}
+		if axis == along {
+			reach += fmt.Sprintf(" + %d * %s", n-1, stride)
+		}
+		return inInterior(axis, first, first+reach)
+	})
+	return fmt.Sprintf("{ if (%s) %s\n\telse %s }", inside, g.run(innerBody, n, along, stride), whole)
+}
+
+func inInterior(axis int, first, last string) string {
+	return fmt.Sprintf("(%s <= %s) & (%s < %s)", word(interiorWord+2*axis), first, last, word(interiorWord+2*axis+1))
 }
 
 // eachAxis writes a text for each axis of the items, with A standing for it and D for its thread axis.
@@ -62,44 +100,65 @@ func (g *generator) forAxis(out *section, axis int, text string) {
 	out.line("%s", strings.NewReplacer("A", fmt.Sprint(axis), "D", fmt.Sprint(g.sig.Dims-1-axis)).Replace(text))
 }
 
-// direct puts a thread's items a constant apart, so that compilers can share their index arithmetic
-// and start all of their loads before the first store.
-func (g *generator) direct(out *section, item string) {
-	last, each := g.sig.Dims-1, g.sig.Each
+// direct puts a thread's items a constant apart, so that compilers can share their index arithmetic and,
+// in consecutive rows, the loads of a stencil.
+func (g *generator) direct(out *section) {
+	each, along, stride := g.sig.Each, g.sig.Along, 1
 	for axis := range g.sig.Dims {
 		thread := "(uint)celer_thread(D)"
-		if axis == last && each > 1 {
-			thread = fmt.Sprintf("(%s / %du * %du + %[1]s %% %[2]du)", thread, Warp, Warp*each)
+		switch {
+		case each == 1 || axis != along:
+		case axis == g.sig.Dims-1:
+			thread, stride = fmt.Sprintf("(%s / %du * %du + %[1]s %% %[2]du)", thread, Warp, Warp*each), Warp
+		default:
+			thread += fmt.Sprintf(" * %du", each)
 		}
 		g.forAxis(out, axis, "\tlong iA = tile.min[A] + "+thread+";\n\tif (iA >= tile.max[A]) return;")
 	}
+	items := g.several(each, along, fmt.Sprint(stride))
 	if each == 1 {
-		out.line("\t%s", item)
+		out.line("\t%s", items)
 		return
 	}
-	step := fmt.Sprintf("%s iA += %d; ", item, Warp)
-	g.forAxis(out, last, fmt.Sprintf(`	if (iA + %d < tile.max[A]) { %s}
+	out.line(`	if (i%d + %d < tile.max[%[1]d]) %[3]s
 	else {
 		#pragma unroll 1
-		while (iA < tile.max[A]) { %s}
-	}`, Warp*(each-1), strings.Repeat(step, each), step))
+		for (; i%[1]d < tile.max[%[1]d]; i%[1]d += %[4]d) %[5]s
+	}`, along, stride*(each-1), items, stride, g.one(wholeBody))
 }
 
-func (g *generator) interleaved(out *section, item string) {
+// blocked gives the interior of each row a loop of its own, which compilers can vectorise.
+func (g *generator) blocked(out *section) {
+	g.eachAxis(out, "\tconst long loA = tile.min[A] + celer_thread(D) * tile.step[A], hiA = min(loA + tile.step[A], tile.max[A]);")
+	g.eachAxis(out, "\tfor (long iA = loA; iA < hiA; iA++)")
+	out.line("\t{")
+	if last := g.sig.Dims - 1; g.bodies.inner {
+		out.line(`		if (%s) {
+			for (const long end = min(hi%d, %s); i%[2]d < end; i%[2]d++) %[4]s
+			if (i%[2]d == hi%[2]d) break;
+		}`, join(g.sig.Dims, " & ", func(axis int) string {
+			i := fmt.Sprintf("i%d", axis)
+			return inInterior(axis, i, i)
+		}), last, word(interiorWord+2*last+1), g.one(innerBody))
+	}
+	out.line("\t\t%s\n\t}", g.one(wholeBody))
+}
+
+func (g *generator) interleaved(out *section) {
 	last := g.sig.Dims - 1
 	if last < 0 {
-		out.line("\t%s", item)
+		out.line("\t%s", g.one(wholeBody))
 		return
 	}
 	for axis := range last {
 		g.forAxis(out, axis, "\tfor (long iA = tile.min[A] + celer_thread(D); iA < tile.max[A]; iA += celer_threads(D))")
 	}
-	step := item + " iA += celer_threads(D); "
-	g.forAxis(out, last, fmt.Sprintf(`	{
-		long iA = tile.min[A] + celer_thread(D);
-		while (iA + %d * celer_threads(D) < tile.max[A]) { %s}
-		while (iA < tile.max[A]) { %s}
-	}`, Unroll-1, strings.Repeat(step, Unroll), step))
+	const stride = "celer_threads(0)"
+	out.line("\t{\n\t\tlong i%d = tile.min[%[1]d] + celer_thread(0);", last)
+	if each := g.sig.Each; each > 1 {
+		out.line("\t\tfor (; i%d + %d * %s < tile.max[%[1]d]; i%[1]d += %[4]d * %[3]s) %[5]s", last, each-1, stride, each, g.several(each, last, stride))
+	}
+	out.line("\t\tfor (; i%d < tile.max[%[1]d]; i%[1]d += %s) %s\n\t}", last, stride, g.one(wholeBody))
 }
 
 // grouped finds a thread's item. Its group is flat, as drivers allow few threads on the slowest axis.

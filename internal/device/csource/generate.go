@@ -5,26 +5,7 @@ import (
 	"strings"
 
 	"github.com/celer/celer/grid"
-	"github.com/celer/celer/internal/device"
 )
-
-// A Dialect is what a kind of device adds to C.
-type Dialect struct {
-	// Header must declare OpenCL C's names of integer types, and define:
-	//
-	//	celer_global, celer_local    the address spaces of pointers
-	//	celer_shared                 the storage of an array in local memory
-	//	celer_inline, celer_kernel   how functions and entry points start
-	//	celer_group_of(n)            an entry point's attribute: its groups have n threads
-	//	celer_thread(d), celer_threads(d)   a thread's index in the grid, and the grid's length, as long
-	//	celer_member(d), celer_members(d)   the same for its group
-	//	celer_group(d)               the index of its group
-	//	celer_barrier()              waits for the group, and orders its accesses
-	//	celer_atomic32(op, p, v), celer_atomic64(op, p, v)   for op = add, min, max, xchg; give the old value
-	Header string
-	// MaxArgs is how many bytes of arguments a kernel may take.
-	MaxArgs int
-}
 
 // The file names under which compilers report lines.
 const (
@@ -60,6 +41,7 @@ type generator struct {
 	before    section  // what the entry point does before its items
 	after     section
 	scalars   []scalar
+	bodies    bodies
 }
 
 type scalar struct{ typ, name, value string }
@@ -72,51 +54,27 @@ func (s *section) line(format string, args ...any) {
 }
 
 // Generate returns the program for a signature, which must not change afterwards.
-func Generate(src *Source, sig *Signature, dialect Dialect) (*Program, error) {
-	if len(src.names) != len(sig.Params) {
-		return nil, fmt.Errorf("CELER_KERNEL(%s) must have one name for each of the task's %d arguments, and has %d",
-			strings.Join(src.names, ", "), len(sig.Params), len(src.names))
-	}
-	g := generator{Program: &Program{sig: sig, Reports: sig.Check || src.indexed}}
+func Generate(sig *Signature, dialect *Dialect) (*Program, error) {
+	g := &generator{Program: &Program{sig: sig}}
 	g.layOut(dialect.MaxArgs)
-	g.common()
-	for i, name := range src.names {
-		if name == "_" {
-			name = fmt.Sprintf("celer_unnamed%d", i)
-		}
-		arg := argument{&sig.Params[i], i, name, g.types.name(sig.Params[i].Type)}
-		g.functions.line("typedef %s celer_type_%s;", arg.typ, name)
-		var err error
-		switch arg.Kind {
-		case device.BufferParam:
-			g.buffer(arg)
-		case device.ScalarParam:
-			g.scalar(arg)
-		case device.LocalParam:
-			err = g.local(arg)
-		case device.ReductionParam:
-			err = g.reduction(arg)
-		}
-		if err == nil {
-			err = g.types.err
-		}
-		if err != nil {
-			return nil, fmt.Errorf("argument %s: %w", src.names[i], err)
-		}
+	write := g.explicit
+	if sig.Compiled != nil {
+		write = g.compiled
 	}
+	if err := write(dialect); err != nil {
+		return nil, err
+	}
+	return g.Program, nil
+}
 
-	// The user's text comes last, where its macros cannot reach the generated code.
-	var out section
-	out.line("#line 1 %q\n%s%s%s", generatedFile, dialect.Header, macros, &g.types.decls)
+// assemble returns the sections in order, and the entry point.
+func (g *generator) assemble(dialect *Dialect, declarations string) *section {
+	out := new(section)
+	out.line("#line 1 %q\n%s%s%s%s", generatedFile, dialect.header(g.Fast), macros, declarations, &g.types.decls)
 	out.line("typedef struct { long celer_w[%d]; } celer_args;", g.words)
 	out.line("typedef struct {\n%s} celer_context;\n%s", &g.fields, &g.functions)
-	header := g.entry(&out)
-	for _, c := range src.calls {
-		out.line("%s", c.definition(header))
-	}
-	out.line("#line 1 %q\n%s\n", kernelFile, src.text)
-	g.Text = out.String()
-	return g.Program, nil
+	g.entry(out)
+	return out
 }
 
 // An argument is a parameter with its place and its names in C.
@@ -142,7 +100,7 @@ func (g *generator) common() {
 	if g.spilled {
 		g.before.line("\tceler_c->celer_a = (celer_global const celer_args*)(table + %d);", FaultWords)
 	} else {
-		g.formals = append(g.formals, "const celer_args args")
+		g.formals = append(g.formals, "celer_by_value const celer_args args")
 		g.before.line("\tceler_c->celer_a = &args;")
 	}
 	if g.UsesTable() {
@@ -154,20 +112,9 @@ func (g *generator) common() {
 	if (celer_atomic32(xchg, (celer_global int*)(t + %d), 1) == 0) { t[%d] = param; t[%d] = i0; t[%[3]d + 1] = i1; t[%[3]d + 2] = i2; }
 }`, faultFlag, faultParam, faultIndex)
 	}
-	g.functions.line("#define CELER_OFFSET(axis) %s", pickWord(offsetWord, g.sig.Dims, "0L"))
-	g.functions.line("#define CELER_RANGE(axis) %s", pickWord(rangeWord, g.sig.Dims, "1L"))
-	if g.sig.Walk != Grouped {
-		for _, macro := range []string{"CELER_LOCAL_ID", "CELER_GROUP_ID", "CELER_GROUP_LEN"} {
-			g.functions.line("#define %s(axis) %[1]s_needs_a_task_with_work_groups", macro)
-		}
-		g.functions.line("#define CELER_BARRIER() CELER_BARRIER_needs_a_task_with_work_groups")
-		return
+	if g.sig.Walk == Grouped {
+		g.fields.line("\tlong celer_member0, celer_member1, celer_member2, celer_group0, celer_group1, celer_group2;")
 	}
-	g.fields.line("\tlong celer_member0, celer_member1, celer_member2, celer_group0, celer_group1, celer_group2;")
-	g.functions.line("#define CELER_LOCAL_ID(axis) celer_pick(axis, celer_c->celer_member0, celer_c->celer_member1, celer_c->celer_member2)")
-	g.functions.line("#define CELER_GROUP_ID(axis) celer_pick(axis, celer_c->celer_group0, celer_c->celer_group1, celer_c->celer_group2)")
-	g.functions.line("#define CELER_GROUP_LEN(axis) %s", pickLen(g.sig.Group))
-	g.functions.line("#define CELER_BARRIER() celer_barrier()")
 }
 
 // pickWord returns an expression of "axis": one of dims consecutive words, or beyond for other axes.

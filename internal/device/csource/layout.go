@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/compiler"
+	"github.com/celer/celer/internal/compiler/ir"
 	"github.com/celer/celer/internal/device"
 )
 
@@ -14,12 +16,14 @@ import (
 // table, if UsesTable; and then in the order of the parameters each buffer's pieces, and each
 // reduction's slots or, if it has none, its target.
 //
-// For each reduction there is also a kernel [FoldName], which takes a buffer out, a buffer in and a
-// [Fold].
+// For each reduction there is also a kernel [FoldName], which takes a [Fold], a buffer out and a
+// buffer in.
 type Program struct {
 	Text string
 	// Reports means that a launch must read the start of the table back, and pass it to [Fault].
 	Reports bool
+	// Fast allows the compiler fused multiply-adds, and less exact division and roots.
+	Fast bool
 
 	sig     *Signature
 	spilled bool  // the arguments are too large to pass by value, and are read from the table
@@ -42,11 +46,11 @@ type Tile struct {
 // the identity if In is 0. The two buffers may be the same. Any grid along thread axis 0 will do.
 type Fold struct{ Out, In int }
 
-// The table is an array of words: a fault record, the arguments, the declared boxes in check mode, and
+// The table is an array of words: a fault record, the arguments, the declared boxes if they are tested, and
 // a sink that stray accesses are diverted to.
 const (
 	faultFlag  = 0
-	faultParam = 1
+	faultParam = 1 // or a compiled kernel's site
 	faultIndex = 2
 	// FaultWords is the length of the fault record.
 	FaultWords = faultIndex + grid.MaxDims
@@ -54,10 +58,11 @@ const (
 
 // The arguments are words too. These come first.
 const (
-	offsetWord = 0
-	rangeWord  = offsetWord + grid.MaxDims
-	sinkWord   = rangeWord + grid.MaxDims // the sink's place in the table
-	fixedWords = sinkWord + 1
+	offsetWord   = 0
+	rangeWord    = offsetWord + grid.MaxDims
+	sinkWord     = rangeWord + grid.MaxDims // the sink's place in the table
+	interiorWord = sinkWord + 1             // the bounds of a compiled kernel's interior
+	fixedWords   = interiorWord + 2*grid.MaxDims
 )
 
 // A buffer's words are its lengths; the place and number of its declared boxes in the table; and for each
@@ -75,7 +80,7 @@ func (b bufferWords) piece(i int) int {
 
 func (b bufferWords) bounds(i int) int { return b.piece(i) + 1 + b.strides() }
 
-func wordsFor(size uintptr) int { return max(int(size+7)/8, 1) }
+func wordsFor(size int) int { return max((size+7)/8, 1) }
 
 // layOut places the arguments, given how many bytes a kernel may be passed.
 func (p *Program) layOut(maxArgs int) {
@@ -88,7 +93,7 @@ func (p *Program) layOut(maxArgs int) {
 			p.words = bufferWords{p.words, param.Dims}.piece(param.Pieces)
 			pointers += param.Pieces
 		case device.ScalarParam:
-			p.words += wordsFor(param.Type.Size())
+			p.words += wordsFor(param.Size)
 		case device.ReductionParam:
 			p.words += param.Dims
 			pointers++
@@ -98,8 +103,13 @@ func (p *Program) layOut(maxArgs int) {
 	p.spilled = int(unsafe.Sizeof(Tile{}))+8*(p.words+pointers) > maxArgs
 }
 
-// UsesTable reports whether a launch must copy its packed words to a buffer, and pass that.
+// UsesTable reports whether a launch must pass a buffer that holds its packed words.
 func (p *Program) UsesTable() bool { return p.Reports || p.spilled }
+
+// ReadsTable reports whether the kernel needs more of the table than a clear fault record.
+func (p *Program) ReadsTable() bool { return p.spilled || p.testsDeclared() }
+
+func (p *Program) testsDeclared() bool { return p.sig.Check || p.sig.Checks.Has(compiler.TestDeclared) }
 
 // Args returns those of a launch's packed words that are passed by value.
 func (p *Program) Args(table []int) []int {
@@ -112,10 +122,10 @@ func (p *Program) Args(table []int) []int {
 // Pack returns the table of a launch that has the program's signature, reusing the given memory.
 func (p *Program) Pack(table []int, l *device.Launch) []int {
 	size, sink := FaultWords+p.words, 0
-	if p.sig.Check {
+	if p.testsDeclared() {
 		for i := range l.Bindings {
 			size += l.Bindings[i].Declared.Len() * 2 * p.sig.Params[i].Dims
-			sink = max(sink, wordsFor(p.sig.Params[i].Type.Size()))
+			sink = max(sink, wordsFor(p.sig.Params[i].Size))
 		}
 	}
 	table = slices.Grow(table[:0], size+sink)[:size+sink]
@@ -125,6 +135,11 @@ func (p *Program) Pack(table []int, l *device.Launch) []int {
 		args[offsetWord+axis], args[rangeWord+axis] = l.Kernel.Range.Min()[axis], l.Kernel.Range.Len(axis)
 	}
 	args[sinkWord] = size
+	if l.Kernel.Compiled != nil {
+		if interior := device.Interior(l); !interior.Empty() {
+			putBounds(args[interiorWord:], interior, p.sig.Dims)
+		}
+	}
 	for i := range l.Kernel.Params {
 		param, own := &l.Kernel.Params[i], args[p.start[i]:]
 		switch dims := param.Shape.Dims(); param.Kind {
@@ -138,7 +153,7 @@ func (p *Program) Pack(table []int, l *device.Launch) []int {
 			for j := range binding.Pieces {
 				at.put(args, j, &binding.Pieces[j])
 			}
-			if p.sig.Check {
+			if p.testsDeclared() {
 				args[at.declared()], args[at.declared()+1] = boxes, binding.Declared.Len()
 				for box := range binding.Declared.Boxes {
 					putBounds(table[boxes:], box, dims)
@@ -180,10 +195,17 @@ func Bytes(words []int) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
 }
 
-// Fault returns the [*device.Stray] that a launch left at the start of its table, or nil.
-func Fault(table []int, l *device.Launch) error {
+// Fault returns the failure that a launch left at the start of its table, or nil. That of an explicit kernel
+// is a [*device.Stray].
+func Fault(record []byte, l *device.Launch) error {
+	var words [FaultWords]int
+	table := words[:]
+	copy(Bytes(table), record)
 	if table[faultFlag] == 0 {
 		return nil
+	}
+	if task := l.Kernel.Compiled; task != nil {
+		return task.Explain(compiler.Failure{Site: ir.SiteID(table[faultParam]), Values: grid.Point(table[faultIndex:FaultWords])})
 	}
 	stray := &device.Stray{Param: table[faultParam], Index: grid.Point(table[faultIndex:FaultWords])}
 	if param := &l.Kernel.Params[stray.Param]; param.Kind == device.BufferParam {

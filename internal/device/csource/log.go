@@ -9,8 +9,9 @@ import (
 
 var (
 	// NVIDIA's compiler ignores #line, and gives places in the whole text.
-	placeInText = regexp.MustCompile(`(?m)^<kernel>:(\d+):`)
-	lineMark    = regexp.MustCompile(`^#line 1 "(\w+)"$`)
+	placeInText  = regexp.MustCompile(`(?m)^<kernel>:(\d+):`)
+	placeInNVRTC = regexp.MustCompile(`(?m)^(\w+)\((\d+)\):`)
+	lineMark     = regexp.MustCompile(`^#line 1 "(\w+)"$`)
 	// A note on the inside of a macro, with the line that it quotes and its caret.
 	macroNote = regexp.MustCompile(`(?m)^` + generatedFile + `:\d+:\d+: note: expanded from .*\n.*\n[ \t~]*\^.*\n?`)
 )
@@ -33,5 +34,6 @@ func (p *Program) Explain(log string) string {
 		}
 		return places[n-1]
 	})
+	log = placeInNVRTC.ReplaceAllString(log, "$1:$2:")
 	return strings.TrimSpace(renamed.ReplaceAllString(macroNote.ReplaceAllString(log, ""), "CELER_$1"))
 }

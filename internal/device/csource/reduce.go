@@ -17,7 +17,7 @@ const (
 	memberCount = "(celer_members(0) * celer_members(1) * celer_members(2))"
 )
 
-// reduction writes CELER_REDUCE and CELER_REDUCE_AT for one argument. Values travel inside a struct,
+// reduction writes celer_putN, which combines a value into a bin. Values travel inside a struct,
 // celer_valueN, so that arrays can be assigned and returned too.
 func (g *generator) reduction(a argument) error {
 	f, n := &g.functions, a.index
@@ -29,7 +29,7 @@ func (g *generator) reduction(a argument) error {
 	g.fold(a)
 	f.line("#define celer_len_%s(axis) %s", a.name, pickWord(g.start[n], a.Dims, "1L"))
 	bins := fmt.Sprintf("(%s * %s * %s)", a.length(0), a.length(1), a.length(2))
-	target := g.pointer(fmt.Sprintf("celer_global celer_value%d*", n), fmt.Sprintf("p%d", n), false)
+	target := g.pointer(fmt.Sprintf("celer_global celer_value%d*", n), fmt.Sprintf("p%d", n), shared)
 
 	var combine string // the statement that puts "value" into "bin"
 	switch a.Gather {
@@ -62,6 +62,13 @@ func (g *generator) reduction(a argument) error {
 		}
 	}
 
+	f.line("celer_inline void celer_put%d(celer_context* celer_c, const long bin, const celer_value%[1]d value) {\n\t%s\n}", n, combine)
+	return nil
+}
+
+// reducers writes CELER_REDUCE and CELER_REDUCE_AT for one argument.
+func (g *generator) reducers(a argument) {
+	f, n := &g.functions, a.index
 	wrap := fmt.Sprintf("const celer_value%d value = {v};", n)
 	if isArray(a.Type) {
 		wrap = fmt.Sprintf("const celer_value%d value = *(const celer_value%[1]d*)v;", n)
@@ -69,14 +76,13 @@ func (g *generator) reduction(a argument) error {
 	if g.Reports { // an index comes from the data as a rule, so it is always checked
 		f.line("celer_inline void celer_bin_%s(%s, const %s v) {", a.name, indexFormals(a.Dims), a.typ)
 		f.line("\tif (!%s) { %s return; }", a.inShape(), a.report())
-		f.line("\tconst long bin = %s;\n\t%s\n\t%s\n}", a.rowMajor(), wrap, combine)
+		f.line("\t%s\n\tceler_put%d(celer_c, %s, value);\n}", wrap, n, a.rowMajor())
 	}
 	if a.Gather == InRegister {
-		f.line("celer_inline void celer_reduce_%s(celer_context* celer_c, const %s v) { %s %s }", a.name, a.typ, wrap, combine)
+		f.line("celer_inline void celer_reduce_%s(celer_context* celer_c, const %s v) { %s celer_put%d(celer_c, 0, value); }", a.name, a.typ, wrap, n)
 	} else {
 		f.line("#define celer_reduce_%s a_reduction_into_an_array_needs_CELER_REDUCE_AT", a.name)
 	}
-	return nil
 }
 
 func (a argument) atomic(address, value string) string {
@@ -132,7 +138,7 @@ func (a argument) operatorBody() (string, error) {
 }
 
 func (g *generator) identity(a argument) {
-	words := make([]int, wordsFor(a.Type.Size()))
+	words := make([]int, wordsFor(a.Size))
 	copy(Bytes(words), a.Identity)
 	g.functions.line(`celer_inline celer_value%d celer_identity%[1]d(void) {
 	union { ulong words[%d]; celer_value%[1]d value; } u = {{%[3]s}};
@@ -141,7 +147,7 @@ func (g *generator) identity(a argument) {
 }
 
 func (g *generator) fold(a argument) {
-	g.functions.line(`celer_kernel void %s(celer_global void* out, celer_global const void* in, const celer_fold n) {
+	g.functions.line(`celer_kernel void %s(const celer_fold n, celer_global void* out, celer_global const void* in) {
 	for (long i = celer_thread(0); i < n.out; i += celer_threads(0)) {
 		celer_value%d all = celer_identity%[2]d();
 		for (long k = i; k < n.in; k += n.out) all = celer_combine%[2]d(all, ((celer_global const celer_value%[2]d*)in)[k]);

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/compiler"
 	"github.com/celer/celer/internal/device"
 )
 
@@ -14,7 +15,8 @@ type Walk uint8
 
 // The walks.
 const (
-	// Direct gives a thread Signature.Each items of a row, [Warp] apart; those beyond the tile are skipped.
+	// Direct gives a thread Signature.Each items: of a row, [Warp] apart, or else in consecutive rows. Those
+	// beyond the tile are skipped.
 	Direct Walk = iota
 	// Interleaved gives a thread every item that is a whole number of grids away from its first.
 	Interleaved
@@ -45,12 +47,22 @@ const (
 	InGroup
 )
 
-// A Signature is all that a program depends on besides its source.
+// Code is what a program is made from: an explicit kernel's source, or a compiled kernel and what it must test.
+type Code struct {
+	Source   string
+	Compiled *compiler.Program
+	Checks   compiler.Checks
+}
+
+// A Signature is all that a program depends on besides its dialect.
 type Signature struct {
-	Dims   int
-	Group  grid.Shape
-	Walk   Walk
-	Each   int // under the Direct walk
+	Code
+	Dims  int
+	Group grid.Shape
+	Walk  Walk
+	// Each is how many items a thread has in flight under the Direct and Interleaved walks, and Along their axis.
+	Each, Along int
+	// Check has an explicit kernel's accesses tested.
 	Check  bool
 	Params []Param
 }
@@ -59,12 +71,13 @@ type Signature struct {
 type Param struct {
 	Kind device.ParamKind
 	Type reflect.Type
+	Size int // of Type, or of all of the local memory
 	Dims int
 
 	Writable bool
-	// Constant means that no argument of the launch writes to this one's blocks.
-	Constant bool
-	Pieces   int // at least 1 for a buffer
+	// Aliased means that one of its blocks holds another piece too, and that one of the two is written.
+	Aliased bool
+	Pieces  int // at least 1 for a buffer
 	// Small has positions in its blocks computed in 32 bits, which must be enough.
 	Small bool
 
@@ -77,38 +90,48 @@ type Param struct {
 	Identity []byte
 }
 
-// Describe sets the signature to that of a launch, apart from Walk, Each, Small, Gather and Bins, which the
-// device chooses. It reuses the signature's memory and refers to the launch's.
-func (s *Signature) Describe(l *device.Launch) {
+// Describe sets the signature to that of a launch, apart from what [Limits.Choose] adds. It reuses the
+// signature's memory and refers to the launch's.
+func (s *Signature) Describe(l *device.Launch, d *Dialect) {
 	k := l.Kernel
-	*s = Signature{Dims: l.Box.Dims(), Group: k.Group, Check: l.Check, Params: s.Params[:0]}
+	*s = Signature{Dims: l.Box.Dims(), Group: k.Group, Params: s.Params[:0]}
+	if task := k.Compiled; task != nil {
+		s.Compiled, s.Checks, s.Group = task.Program, task.Checks, task.Kernel.Group
+	} else {
+		s.Source, s.Check = d.sourceOf(k), l.Check
+	}
 	for i := range k.Params {
 		from := &k.Params[i]
 		p := Param{Kind: from.Kind, Type: from.Type, Dims: from.Shape.Dims()}
+		switch {
+		case s.Compiled != nil:
+			p.Size = s.Compiled.Kernel.Params[i].Type.Size()
+		case from.Kind == device.LocalParam:
+			p.Local, p.Size = from.Shape, from.Shape.Area()*int(from.Type.Size())
+		default:
+			p.Size = int(from.Type.Size())
+		}
 		switch from.Kind {
 		case device.BufferParam:
-			p.Writable, p.Pieces = from.Writable, max(len(l.Bindings[i].Pieces), 1)
-			p.Constant = !from.Writable && !written(l, l.Bindings[i].Pieces)
-		case device.LocalParam:
-			p.Local = from.Shape
+			p.Writable, p.Pieces, p.Aliased = from.Writable, max(len(l.Bindings[i].Pieces), 1), aliased(l, i)
 		case device.ReductionParam:
 			p.Operator, p.Custom, p.Identity = from.Operator.Kind, from.Operator.OpenCL, from.Operator.Identity
-		case device.ScalarParam:
+		case device.ScalarParam, device.LocalParam:
 		}
 		s.Params = append(s.Params, p)
 	}
 }
 
-// written reports whether the launch may write to the block of one of the pieces. A device's own
-// blocks are comparable.
-func written(l *device.Launch, pieces []device.Piece) bool {
-	for i := range l.Bindings {
-		if !l.Kernel.Params[i].Writable {
+// aliased relies on a device's own blocks being comparable.
+func aliased(l *device.Launch, param int) bool {
+	own := l.Bindings[param].Pieces
+	for other := range l.Bindings {
+		if !l.Kernel.Params[param].Writable && !l.Kernel.Params[other].Writable {
 			continue
 		}
-		for j := range l.Bindings[i].Pieces {
-			for k := range pieces {
-				if pieces[k].Block == l.Bindings[i].Pieces[j].Block {
+		for j := range l.Bindings[other].Pieces {
+			for k := range own {
+				if (other != param || j != k) && own[k].Block == l.Bindings[other].Pieces[j].Block {
 					return true
 				}
 			}
@@ -119,14 +142,14 @@ func written(l *device.Launch, pieces []device.Piece) bool {
 
 // Equal reports whether the signatures give the same program.
 func (s *Signature) Equal(o *Signature) bool {
-	if s.Dims != o.Dims || s.Group != o.Group || s.Walk != o.Walk || s.Each != o.Each ||
+	if s.Code != o.Code || s.Dims != o.Dims || s.Group != o.Group || s.Walk != o.Walk || s.Each != o.Each || s.Along != o.Along ||
 		s.Check != o.Check || len(s.Params) != len(o.Params) {
 		return false
 	}
 	for i := range s.Params {
 		a, b := &s.Params[i], &o.Params[i]
 		if a.Kind != b.Kind || a.Type != b.Type || a.Dims != b.Dims || a.Writable != b.Writable ||
-			a.Constant != b.Constant || a.Pieces != b.Pieces || a.Small != b.Small || a.Local != b.Local || a.Gather != b.Gather ||
+			a.Aliased != b.Aliased || a.Pieces != b.Pieces || a.Small != b.Small || a.Local != b.Local || a.Gather != b.Gather ||
 			a.Bins != b.Bins || a.Operator != b.Operator || a.Custom != b.Custom || !bytes.Equal(a.Identity, b.Identity) {
 			return false
 		}

@@ -1,5 +1,6 @@
-// Package csource turns the source of an explicit kernel, written with the CELER_ macros, into a
-// whole program in a dialect of C, and lays out the arguments of its launches. It knows no driver.
+// Package csource turns a launch into a whole program in a dialect of C, lays out its arguments, and plans
+// the grids of threads that run it. The kernel is compiled from Go, or explicit: source that is written with
+// the CELER_ macros. The package knows no driver.
 package csource
 
 import (

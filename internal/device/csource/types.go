@@ -16,7 +16,7 @@ type types struct {
 
 var basicTypes = map[reflect.Kind]string{
 	reflect.Bool: "bool", reflect.Float32: "float", reflect.Float64: "double",
-	reflect.Int8: "char", reflect.Int16: "short", reflect.Int32: "int", reflect.Int64: "long", reflect.Int: "long",
+	reflect.Int8: "signed char", reflect.Int16: "short", reflect.Int32: "int", reflect.Int64: "long", reflect.Int: "long",
 	reflect.Uint8: "uchar", reflect.Uint16: "ushort", reflect.Uint32: "uint", reflect.Uint64: "ulong",
 	reflect.Uint: "ulong", reflect.Uintptr: "ulong",
 }
@@ -55,7 +55,7 @@ func (ts *types) name(t reflect.Type) string {
 	if ts.names == nil {
 		ts.names = map[reflect.Type]string{}
 	}
-	name := fmt.Sprintf("celer_t%d", len(ts.names))
+	name := fmt.Sprintf("celer_go%d", len(ts.names))
 	ts.names[t] = name
 	fmt.Fprintf(&ts.decls, "typedef %s %s%s;\n", before, name, after)
 	fmt.Fprintf(&ts.decls, "typedef char %s_has_the_size_it_has_in_Go[sizeof(%[1]s) == %d ? 1 : -1];\n", name, max(t.Size(), 1))
@@ -113,11 +113,15 @@ func alignInC(t reflect.Type) uintptr {
 	return uintptr(t.Align())
 }
 
-// reserved matches the keywords, type names and predefined macros of C and OpenCL C.
+// reserved matches the keywords, type names and predefined macros of C, OpenCL C and CUDA C++.
 var reserved = regexp.MustCompile(`^(` + strings.Join(strings.Fields(`
 	asm auto break case complex const constant continue default do else enum extern false for generic global goto
 	if imaginary inline kernel local pipe private read_only read_write register restrict return signed sizeof static
 	struct switch true typedef typeof uniform union unsigned vec_step void volatile while write_only
+	alignas alignof and and_eq bitand bitor catch char(8|16|32)_t class compl concept const(_cast|eval|expr|init)
+	co_(await|return|yield) decltype delete (dynamic|reinterpret|static)_cast explicit export friend mutable namespace
+	new noexcept not not_eq nullptr operator or or_eq protected public requires static_assert template this
+	thread_local throw try typeid typename using virtual wchar_t xor xor_eq
 	(bool|u?char|u?short|u?int|u?long|half|float|double|quad)(2|3|4|8|16)?
 	image[123]d\w*_t (size|ptrdiff|u?intptr|sampler|event|clk_event|queue|ndrange|reserve_id)_t
 	NULL NAN INFINITY MAXFLOAT HUGE_VALF? linux unix

@@ -2,6 +2,7 @@
 package devicetest
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"testing"
@@ -81,11 +82,13 @@ type Arg struct {
 	device.Binding
 }
 
-// Prepare returns the launch of a box of a kernel, whose range is that box unless it has one.
+// Prepare returns the launch of a box of a kernel, whose range is that box unless it has one. Its OpenCL
+// source serves as CUDA source too.
 func (r *Rig) Prepare(k device.Kernel, box grid.Box, args ...Arg) *device.Launch {
 	if k.Range.Empty() {
 		k.Range = box
 	}
+	k.CUDA = cmp.Or(k.CUDA, k.OpenCL)
 	for axis := range k.Granule {
 		k.Granule[axis] = max(k.Granule[axis], k.Group.Len(axis))
 	}

@@ -19,7 +19,7 @@ import (
 func TestRequestsAreReadAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "auto", " Auto\r\n": "auto", "CPU": "cpu", "cpu:1": "cpu", "cpu : 02 ": "cpu:2",
-		"OpenCL": "opencl", "opencl:1": "opencl:1", "\topencl:1024": "opencl:1024",
+		"OpenCL": "opencl", "CUDA": "cuda", "cuda: 2": "cuda:2", "opencl:1": "opencl:1", "\topencl:1024": "opencl:1024",
 	} {
 		req, err := Parse(text)
 		if again, _ := Parse(req.String()); err != nil || req.String() != want || again != req {
@@ -30,7 +30,7 @@ func TestRequestsAreReadAsPeopleTypeThem(t *testing.T) {
 
 func TestBadRequestsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"opncl:2": `did you mean "opencl"`, "cpus": `did you mean "cpu"`, "gpu": `did you mean "opencl"`,
+		"opncl:2": `did you mean "opencl"`, "cpus": `did you mean "cpu"`, "gpu": `did you mean "auto"`, "nvidia": `did you mean "cuda"`,
 		"quantum": "unknown device", ":2": "unknown device", strings.Repeat("x", 1<<20): "unknown device", "auto:2": "takes no count",
 		"cpu:": "from 1 to 1024", "cpu:0": "from 1 to", "cpu:-1": "from 1 to", "cpu:1025": "from 1 to", "cpu:2:3": "from 1 to", "cpu:1.5": "from 1 to",
 	} {
@@ -144,7 +144,7 @@ func TestAMissingKindIsAnErrorThatTheSurveyExplains(t *testing.T) {
 	const inChild = "DISCOVER_TEST_CHILD"
 	if os.Getenv(inChild) == "" {
 		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-		child.Env = append(os.Environ(), inChild+"=1", "OCL_ICD_FILENAMES=", "OCL_ICD_VENDORS="+t.TempDir()+"/")
+		child.Env = append(os.Environ(), inChild+"=1", "CUDA_VISIBLE_DEVICES=", "OCL_ICD_FILENAMES=", "OCL_ICD_VENDORS="+t.TempDir()+"/")
 		if out, err := child.CombinedOutput(); err != nil {
 			t.Errorf("%v\n%s", err, out)
 		}
@@ -153,7 +153,10 @@ func TestAMissingKindIsAnErrorThatTheSurveyExplains(t *testing.T) {
 	if _, err := Open(Request{Kind: device.OpenCL}, Options{}); err == nil || !strings.Contains(err.Error(), "installed") {
 		t.Errorf("got %v", err)
 	}
-	if found := Survey(); len(found) != 2 || !found[0].Auto || found[1].Err == nil {
+	if _, err := Open(Request{Kind: device.CUDA}, Options{}); err == nil || !strings.Contains(err.Error(), `"cuda": none was found`) {
+		t.Errorf("got %v", err)
+	}
+	if found := Survey(); len(found) != 3 || !found[0].Auto || found[1].Err == nil || found[2].Err == nil {
 		t.Errorf("the survey found %+v", found)
 	}
 }

@@ -15,7 +15,7 @@ const MaxCount = 1024
 
 const (
 	auto    = "auto"
-	choices = "auto, cpu, opencl, or a count as in cpu:2"
+	choices = "auto, cpu, cuda, opencl, or a count as in cpu:2"
 )
 
 // A Request says which devices a process wants. The zero value is "auto".
@@ -35,7 +35,7 @@ func (r Request) String() string {
 	return fmt.Sprintf("%s:%d", r.Kind, r.Count)
 }
 
-// Parse reads "auto", "cpu", "opencl", or one of the last two with a count, as in "cpu:2". Case and
+// Parse reads "auto", "cpu", "cuda", "opencl", or one of the last three with a count, as in "cpu:2". Case and
 // spaces round the parts do not matter, and no text at all means "auto".
 func Parse(text string) (Request, error) {
 	name, count, counted := strings.Cut(strings.ToLower(text), ":")
@@ -45,8 +45,8 @@ func Parse(text string) (Request, error) {
 	case !counted && (name == "" || name == auto):
 		return Request{}, nil
 	case name == auto:
-		return Request{}, fmt.Errorf("devices %.40q: auto takes no count; use cpu:N or opencl:N", text)
-	case kind != device.CPU && kind != device.OpenCL:
+		return Request{}, fmt.Errorf("devices %.40q: auto takes no count; use cpu:N, cuda:N or opencl:N", text)
+	case kind != device.CPU && kind != device.CUDA && kind != device.OpenCL:
 		return Request{}, fmt.Errorf("unknown device %.40q%s; use %s", text, suggestion(name), choices)
 	case !counted:
 		return Request{Kind: kind}, nil
@@ -63,8 +63,12 @@ func Parse(text string) (Request, error) {
 
 func suggestion(name string) string {
 	switch name {
-	case "gpu", "gpus", "cuda", "nvidia", "cl", "ocl":
+	case "gpu", "gpus":
+		name = auto
+	case "nvidia":
+		name = string(device.CUDA)
+	case "cl", "ocl":
 		name = string(device.OpenCL)
 	}
-	return suggest.Hint(name, []string{auto, string(device.CPU), string(device.OpenCL)})
+	return suggest.Hint(name, []string{auto, string(device.CPU), string(device.CUDA), string(device.OpenCL)})
 }

@@ -1,7 +1,6 @@
 package opencl
 
 import (
-	"errors"
 	"testing"
 	"time"
 
@@ -10,17 +9,8 @@ import (
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/device"
 	. "github.com/celer/celer/internal/device/devicetest"
-	"github.com/celer/celer/internal/device/opencl/cl"
 	"github.com/celer/celer/internal/strided"
 )
-
-const bareWave = `#pragma OPENCL FP_CONTRACT OFF
-__kernel void wave(__global float* next, __global const float* cur, int n) {
-	const int x = get_global_id(0), y = get_global_id(1);
-	const float here = cur[y * n + x];
-	const float around = cur[max(y - 1, 0) * n + x] + cur[min(y + 1, n - 1) * n + x] + cur[y * n + max(x - 1, 0)] + cur[y * n + min(x + 1, n - 1)];
-	next[y * n + x] = 2 * here - next[y * n + x] + 0.0625f * (around - 4 * here);
-}`
 
 // side returns the side of a square that is far larger than the processor's caches.
 func side(b *testing.B) int {
@@ -55,42 +45,6 @@ func cpuTime(b *testing.B) time.Duration {
 		b.Fatal(err)
 	}
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-// BenchmarkWave compares the fastest run of steps on a lane with the fastest in a bare launch loop.
-func BenchmarkWave(b *testing.B) {
-	const steps = 50
-	r := newRig(b)
-	n, c := side(b), r.Device.(*Device).chip
-	shape := grid.Size(n, n)
-	u, v := scrambled[float32](r, shape, "bits * 0x1p-24f"), scrambled[float32](r, shape, "bits * 0x1p-24f")
-	step := func(next, cur *Buffer[float32]) *device.Launch {
-		return r.Prepare(device.Kernel{OpenCL: WaveSource}, shape.Box(), next.Write(), cur.Read(), Scalar[float32](0.0625))
-	}
-	program, err := c.ctx.Build(bareWave, "")
-	r.Must(err)
-	defer c.ctx.ReleaseProgram(program)
-	k, err := c.ctx.NewKernel(program, "wave")
-	r.Must(err)
-	defer c.ctx.ReleaseKernel(k)
-	mems, length := [2]cl.Mem{u.Pieces[0].Block.(*block).mem, v.Pieces[0].Block.(*block).mem}, int32(n)
-
-	lane, bare, busy := time.Hour, time.Hour, 0.0
-	for b.Loop() {
-		begin, used := time.Now(), cpuTime(b)
-		backToBack(r, steps, step(u, v), step(v, u))
-		took := time.Since(begin)
-		lane, busy, begin = min(lane, took), float64(cpuTime(b)-used)/float64(took), time.Now()
-		for i := range steps {
-			r.Must(errors.Join(cl.SetArg(c.ctx, k, 0, &mems[i%2]), cl.SetArg(c.ctx, k, 1, &mems[1-i%2]), cl.SetArg(c.ctx, k, 2, &length),
-				c.ctx.Launch(c.service, k, &[3]int{n, n, 1}, &[3]int{64, 4, 1}, nil)))
-		}
-		r.Must(c.ctx.Finish(c.service))
-		bare = min(bare, time.Since(begin))
-	}
-	b.ReportMetric(lane.Seconds()*1e3/steps, "ms/step")
-	b.ReportMetric(float64(lane)/float64(bare), "lane/bare")
-	b.ReportMetric(busy, "cores")
 }
 
 func BenchmarkTinyKernel(b *testing.B) {

@@ -1,127 +1,148 @@
-// Package opencl runs kernels written in OpenCL C on any device that a driver offers.
+// Package opencl runs kernels on any processor that an OpenCL driver offers.
 package opencl
 
 import (
+	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
+	"time"
 
+	"github.com/celer/celer/internal/compiler/cprint"
 	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/accel"
+	"github.com/celer/celer/internal/device/csource"
 	"github.com/celer/celer/internal/device/opencl/cl"
 )
 
 // A Device is a processor, or one of several logical devices on it.
-type Device struct {
-	chip *chip
-	info device.Info
-	used atomic.Int64
+type Device = accel.Device
 
-	touchingHost sync.RWMutex // read-locked during a copy to or from a host block, which Close must outwait
-	closed       atomic.Bool
-
-	commands, uploaded, downloaded atomic.Int64
-}
-
-// Open returns count >= 1 devices that divide one processor's memory among them.
+// Open returns count >= 1 untuned devices that divide one processor's memory among them.
 func Open(processor *cl.Device, count int) ([]*Device, error) {
-	return open(processor, count, styleFor(processor))
+	return accel.Open(Processor(processor), count, nil)
 }
 
-func open(processor *cl.Device, count int, s style) ([]*Device, error) {
-	c, err := newChip(processor, count, s)
+// Processor returns a processor for [accel.Open].
+func Processor(p *cl.Device) accel.Processor {
+	return accel.Processor{
+		Info: device.Info{Kind: device.OpenCL, Name: p.Name, Capacity: p.Memory},
+		Open: func() (accel.Driver, accel.Traits, error) {
+			ctx, err := p.NewContext()
+			return &driver{p, ctx}, traitsOf(p), err
+		},
+	}
+}
+
+// OpenCL tells neither the bandwidth nor the width of a unit. No unit does more than this in a cycle.
+const bytesPerCycle, operationsPerCycle = 64, 256
+
+func traitsOf(p *cl.Device) accel.Traits {
+	cycles := float64(p.Units) * float64(max(p.Megahertz, 1000)) * 1e6
+	limits := csource.LimitsOf(device.Description{
+		Name: p.Name + " (OpenCL)", Memory: p.Memory, Bandwidth: cycles * bytesPerCycle, Rate: cycles * operationsPerCycle,
+		Units: p.Units, Lanes: csource.Warp, MaxGroup: p.MaxGroup, Launch: time.Microsecond, GroupStart: 20 * time.Nanosecond,
+	})
+	limits.Wide, limits.LocalMemory, limits.Atomics64 = p.GPU, p.LocalMemory, p.Atomics64
+	return accel.Traits{
+		Limits: limits, Dialect: csource.Dialect{Language: cprint.OpenCL, MaxArgs: p.MaxArgs},
+		Version: p.Platform + " " + p.Driver, Polls: p.GPU, MaxPitch: 1<<31 - 1,
+	}
+}
+
+// A driver implements [accel.Driver].
+type driver struct {
+	*cl.Device
+	ctx *cl.Context
+}
+
+func (d *driver) NewQueue() (accel.Queue, error) {
+	q, err := d.ctx.NewQueue()
+	return accel.Queue(q), err
+}
+
+func (d *driver) ReleaseQueue(q accel.Queue) {
+	_ = d.ctx.Finish(cl.Queue(q)) // it may be unmapping pinned memory
+	d.ctx.ReleaseQueue(cl.Queue(q))
+}
+
+func (d *driver) NewMem(size int) (accel.Mem, error) {
+	m, err := d.ctx.NewMem(size)
+	return accel.Mem(m), d.refusal(err, size)
+}
+
+// refusal marks the errors that mean too little memory for a buffer of that size.
+func (d *driver) refusal(err error, size int) error {
+	if !cl.OutOfMemory(err) {
+		return err
+	}
+	if size > d.MaxAlloc {
+		err = fmt.Errorf("its driver promises only %d in one piece: %w", d.MaxAlloc, err)
+	}
+	return fmt.Errorf("%w: %w", device.ErrOutOfMemory, err)
+}
+
+func (d *driver) ReleaseMem(m accel.Mem) { d.ctx.ReleaseMem(cl.Mem(m)) }
+
+func (d *driver) NewPinned(q accel.Queue, size int) (accel.Pinned, error) {
+	p, err := d.ctx.NewPinned(cl.Queue(q), size)
+	return accel.Pinned{Bytes: p.Bytes, Handle: uintptr(p.Mem)}, err
+}
+
+func pinned(p accel.Pinned) cl.Pinned { return cl.Pinned{Bytes: p.Bytes, Mem: cl.Mem(p.Handle)} }
+
+func (d *driver) ReleasePinned(q accel.Queue, p accel.Pinned) {
+	d.ctx.ReleasePinned(cl.Queue(q), pinned(p))
+}
+
+func (d *driver) NewEncoder() accel.Encoder { return &encoder{driver: d} }
+
+// Reaches is false, since between processors OpenCL would move whole buffers.
+func (d *driver) Reaches(accel.Driver) bool { return false }
+
+func (d *driver) Release() { d.ctx.Release() }
+
+func (d *driver) Build(p *csource.Program) (accel.Module, error) {
+	options := "-cl-std=CL1.2"
+	if d.ExactDivide && !p.Fast {
+		options += " -cl-fp32-correctly-rounded-divide-sqrt"
+	}
+	id, err := d.ctx.Build(p.Text, options)
+	if refusal, ok := errors.AsType[*cl.BuildError](err); ok && refusal.Log != "" {
+		return nil, &accel.Refusal{Log: refusal.Log}
+	} else if err != nil {
+		return nil, err
+	}
+	return &module{ctx: d.ctx, id: id}, nil
+}
+
+type module struct {
+	ctx     *cl.Context
+	id      cl.Program
+	kernels []cl.Kernel
+}
+
+// A kernel's arguments are the driver's state, so its lock is held from setting them to enqueuing.
+type kernel struct {
+	sync.Mutex
+	id       cl.Kernel
+	maxGroup int
+}
+
+func (k *kernel) MaxGroup() int { return k.maxGroup }
+
+func (m *module) Kernel(name string) (accel.Kernel, error) {
+	id, err := m.ctx.NewKernel(m.id, name)
 	if err != nil {
-		return nil, fmt.Errorf("opening %s: %w", processor.Name, err)
+		return nil, err
 	}
-	devices := make([]*Device, count)
-	for i := range devices {
-		info := Describe(processor)
-		info.Capacity /= count
-		if count > 1 {
-			info.Name += fmt.Sprintf(" (part %d of %d)", i+1, count)
-		}
-		devices[i] = &Device{chip: c, info: info}
-	}
-	return devices, nil
+	m.kernels = append(m.kernels, id)
+	maxGroup, err := m.ctx.MaxGroup(id)
+	return &kernel{id: id, maxGroup: max(maxGroup, 1)}, err
 }
 
-// Describe returns what a device that has the whole processor says of itself.
-func Describe(processor *cl.Device) device.Info {
-	return device.Info{Kind: device.OpenCL, Name: processor.Name, Capacity: processor.Memory}
-}
-
-// Info implements [device.Device].
-func (d *Device) Info() device.Info { return d.info }
-
-// Stats counts what a device's lanes have asked of the driver.
-type Stats struct {
-	// Commands is the number of kernels and copies enqueued.
-	Commands int
-	// Uploaded and Downloaded are the bytes copied from and to host blocks.
-	Uploaded, Downloaded int
-}
-
-// Stats returns the counts so far.
-func (d *Device) Stats() Stats {
-	return Stats{int(d.commands.Load()), int(d.uploaded.Load()), int(d.downloaded.Load())}
-}
-
-// Reaches implements [device.Device]: the devices of one processor reach each other. Between
-// processors OpenCL would move whole buffers.
-func (d *Device) Reaches(other device.Device) bool {
-	o, ok := other.(*Device)
-	return ok && o.chip == d.chip
-}
-
-// NewLane implements [device.Device].
-func (d *Device) NewLane() device.Lane { return newLane(d) }
-
-// Close implements [device.Device]. The driver never sees host blocks, so Close need not wait for
-// running kernels: the processor is released when the last of them ends.
-func (d *Device) Close() error {
-	d.touchingHost.Lock()
-	again := d.closed.Swap(true)
-	d.touchingHost.Unlock()
-	if !again && d.chip.openDevices.Add(-1) == 0 {
-		d.chip.gate.Close(d.chip.release)
+func (m *module) Release() {
+	for _, k := range m.kernels {
+		m.ctx.ReleaseKernel(k)
 	}
-	return nil
-}
-
-type block struct {
-	dev  *Device
-	mem  cl.Mem
-	size int
-}
-
-// Alloc implements [device.Device].
-func (d *Device) Alloc(size int) (device.Block, error) {
-	if d.closed.Load() || !d.chip.gate.Enter() {
-		return nil, device.ErrClosed
-	}
-	defer d.chip.gate.Leave()
-	used := int(d.used.Add(int64(size))) - size
-	if capacity := d.info.Capacity; size > capacity-used {
-		d.used.Add(-int64(size))
-		return nil, fmt.Errorf("%w: %d bytes wanted, %d of %d in use", device.ErrOutOfMemory, size, used, capacity)
-	}
-	mem, err := d.chip.newZeroed(size)
-	if err == nil {
-		return &block{d, mem, size}, nil
-	}
-	d.used.Add(-int64(size))
-	switch {
-	case !cl.OutOfMemory(err):
-		return nil, fmt.Errorf("allocating %d bytes: %w", size, err)
-	case size > d.chip.MaxAlloc:
-		err = fmt.Errorf("its driver promises only %d in one piece: %w", d.chip.MaxAlloc, err)
-	}
-	return nil, fmt.Errorf("%w: %d bytes wanted, %d in use: %w", device.ErrOutOfMemory, size, used, err)
-}
-
-func (b *block) Free() {
-	if c := b.dev.chip; c.gate.Enter() {
-		defer c.gate.Leave()
-		c.free(b.mem)
-		b.dev.used.Add(-int64(b.size))
-	}
+	m.ctx.ReleaseProgram(m.id)
 }

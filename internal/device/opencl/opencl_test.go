@@ -2,7 +2,6 @@ package opencl
 
 import (
 	"errors"
-	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/accel"
+	"github.com/celer/celer/internal/device/accel/acceltest"
 	. "github.com/celer/celer/internal/device/devicetest"
 	"github.com/celer/celer/internal/device/opencl/cl"
 	"github.com/celer/celer/internal/strided"
@@ -26,12 +27,16 @@ func processor(t testing.TB) *cl.Device {
 	return all[max(slices.IndexFunc(all, func(d *cl.Device) bool { return d.GPU }), 0)]
 }
 
-// openStyled returns devices that must have released every driver object soon after the test.
-func openStyled(t testing.TB, count int, change func(*style)) []*Device {
+// open returns devices that must have released every driver object soon after the test, and their context.
+func open(t testing.TB, count int, change func(*accel.Traits)) ([]*Device, *cl.Context) {
 	t.Helper()
-	s := styleFor(processor(t))
-	change(&s)
-	devices, err := open(processor(t), count, s)
+	var ctx *cl.Context
+	p := Processor(processor(t)).With(change)
+	devices, err := accel.Open(accel.Processor{Info: p.Info, Open: func() (accel.Driver, accel.Traits, error) {
+		d, traits, err := p.Open()
+		ctx = d.(*driver).ctx
+		return d, traits, err
+	}}, count, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,26 +46,27 @@ func openStyled(t testing.TB, count int, change func(*style)) []*Device {
 				t.Error(err)
 			}
 		}
-		for devices[0].chip.ctx.Objects() != 0 { // a leak ends in the test's time-out
+		for ctx.Objects() != 0 { // a leak ends in the test's time-out
 			runtime.Gosched()
 		}
 	})
-	return devices
+	return devices, ctx
 }
 
-func newRig(t testing.TB) *Rig { return NewRig(t, openStyled(t, 1, func(*style) {})[0]) }
+func asItIs(*accel.Traits) {}
+
+func newRig(t testing.TB) *Rig {
+	devices, _ := open(t, 1, asItIs)
+	return NewRig(t, devices[0])
+}
 
 func TestConformance(t *testing.T) {
-	devices := openStyled(t, 2, func(*style) {})
+	devices, _ := open(t, 2, asItIs)
 	Run(t, devices[0], devices[1])
 }
 
-// This drives any processor as a GPU with tiny limits, which reaches the paths for huge ranges.
 func TestConformanceAsASmallGPU(t *testing.T) {
-	devices := openStyled(t, 2, func(s *style) {
-		s.wide, s.polls, s.maxGroups, s.maxPitch = true, true, [3]int{7, 5, 3}, 200
-		s.manyItems = 0
-	})
+	devices, _ := open(t, 2, acceltest.AsSmallGPU)
 	Run(t, devices[0], devices[1])
 }
 
@@ -133,28 +139,28 @@ func TestAColumnIsOneCommand(t *testing.T) {
 	r.Copy(host, a, strided.Between(column, all, column, 4))
 	r.Copy(b, host, strided.Between(all, column, column, 4))
 	r.Copy(a, b, strided.Between(all, all, column, 4))
-	if got, want := r.Device.(*Device).Stats(), (Stats{Commands: 3, Uploaded: len(host), Downloaded: len(host)}); got != want {
+	if got, want := r.Device.(*Device).Stats(), (accel.Stats{Commands: 3, Uploaded: len(host), Downloaded: len(host)}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
 func TestStepsCompileOnceAndHoldNoObjects(t *testing.T) {
-	r := newRig(t)
-	d, shape := r.Device.(*Device), grid.Size(16, 16)
+	devices, ctx := open(t, 1, asItIs)
+	r, d, shape := NewRig(t, devices[0]), devices[0], grid.Size(16, 16)
 	cur, next := NewBuffer[float32](r, shape, nil), NewBuffer[float32](r, shape, nil)
 	step := func(i int) {
 		r.Run(device.Kernel{OpenCL: strings.Clone(WaveSource)}, grid.Span(i%16, 16).By(0, 16), next.Write(), cur.Read(), Scalar(float32(i)))
 		cur, next = next, cur
 	}
 	step(0)
-	objects := d.chip.ctx.Objects()
+	objects := ctx.Objects()
 	for i := range 99 {
 		step(i)
 	}
-	if got := d.chip.ctx.Objects(); got != objects {
+	if got := ctx.Objects(); got != objects {
 		t.Errorf("%d driver objects became %d", objects, got)
 	}
-	if got, want := d.Stats(), (Stats{Commands: 100}); got != want {
+	if got, want := d.Stats(), (accel.Stats{Commands: 100}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
@@ -197,34 +203,5 @@ func TestAKernelSurvivesDividingByZero(t *testing.T) {
 	r.Run(device.Kernel{OpenCL: `CELER_KERNEL(a, n) { CELER_AT(a, 0) = 7 / n; CELER_AT(a, 1) = 1; }`}, grid.Span(0, 1), a.Write(), Scalar[int32](0))
 	if got := a.Values(); got[1] != 1 {
 		t.Errorf("got %v", got)
-	}
-}
-
-func TestGridsStayWithinTheDriversLimitsAndCoverTheRange(t *testing.T) {
-	for _, gpu := range []bool{false, true} {
-		c := &chip{Device: &cl.Device{GPU: gpu, Units: 132, MaxGroup: 1024}}
-		c.style = styleFor(c.Device)
-		for _, k := range []device.Kernel{
-			{Range: grid.Size(1 << 36).Box()}, {Range: grid.Size(1<<33, 3).Box()}, {Range: grid.Size(1<<30, 1, 1).Box()},
-			{Range: grid.Size(3, 1<<30, 70).Box()}, {Range: grid.Size(1<<30, 2, 2).Box(), Group: grid.Size(256, 2, 2)},
-		} {
-			l, p := &device.Launch{Kernel: &k, Box: k.Range}, &program{main: &kernel{maxGroup: 256}}
-			p.sig.Describe(l)
-			maxThreads, err := c.choose(&p.sig, l)
-			if err != nil {
-				t.Fatal(err)
-			}
-			pl, items := c.plan(p, l.Box, maxThreads), 0
-			for tile := range pl.tiles(l) {
-				items += grid.NewBox(3, tile.Min, tile.Max).Area()
-				global, local := pl.grid(&tile)
-				if global[0] > math.MaxInt32 || global[1]/local[1] > 65535 || global[2]/local[2] > 65535 || local[2] > 64 {
-					t.Fatalf("%v: a grid of %v in groups of %v", k.Range, global, local)
-				}
-			}
-			if items != k.Range.Area() {
-				t.Errorf("%v: the tiles hold %d items", k.Range, items)
-			}
-		}
 	}
 }

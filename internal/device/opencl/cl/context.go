@@ -99,7 +99,7 @@ func (c *Context) NewMem(size int) (Mem, error) {
 // Pinned is host memory that the device reaches at full speed.
 type Pinned struct {
 	Bytes []byte
-	mem   Mem
+	Mem   Mem
 }
 
 // NewPinned allocates and maps pinned memory. It waits for what is in the queue.
@@ -119,8 +119,8 @@ func (c *Context) NewPinned(q Queue, size int) (Pinned, error) {
 
 // ReleasePinned gives up pinned memory that no command uses.
 func (c *Context) ReleasePinned(q Queue, p Pinned) {
-	_ = c.fn.call(clEnqueueUnmapMemObject, uintptr(q), uintptr(p.mem), uintptr(unsafe.Pointer(&p.Bytes[0])), 0, 0, 0)
-	c.ReleaseMem(p.mem)
+	_ = c.fn.call(clEnqueueUnmapMemObject, uintptr(q), uintptr(p.Mem), uintptr(unsafe.Pointer(&p.Bytes[0])), 0, 0, 0)
+	c.ReleaseMem(p.Mem)
 }
 
 // A BuildError carries the compiler's log.
@@ -170,7 +170,7 @@ func SetArg[T any](c *Context, k Kernel, index int, value *T) error {
 	return c.fn.call(clSetKernelArg, uintptr(k), uintptr(index), unsafe.Sizeof(*value), uintptr(unsafe.Pointer(value)))
 }
 
-// SetWords sets a kernel's argument to a struct of 64-bit words.
-func (c *Context) SetWords(k Kernel, index int, words []int) error {
-	return c.fn.call(clSetKernelArg, uintptr(k), uintptr(index), uintptr(8*len(words)), uintptr(unsafe.Pointer(&words[0])))
+// SetBytes sets a kernel's argument to plain data.
+func (c *Context) SetBytes(k Kernel, index int, value []byte) error {
+	return c.fn.call(clSetKernelArg, uintptr(k), uintptr(index), uintptr(len(value)), uintptr(unsafe.Pointer(&value[0])))
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"unsafe"
+
+	"github.com/ebitengine/purego"
 )
 
 // A Device describes a processor that a driver offers.
@@ -16,13 +18,15 @@ type Device struct {
 	Platform string
 	Driver   string // its version
 	GPU      bool
-	Discrete bool // it has a memory apart from the host's
+	UUID     [16]byte // zero if the driver does not say
+	Discrete bool     // it has a memory apart from the host's
 
 	Memory      int // all sizes are in bytes
 	MaxAlloc    int // what the driver promises for one buffer; some allow more
 	LocalMemory int
 	MaxArgs     int // all arguments of a kernel together
 	Units       int
+	Megahertz   int
 	MaxGroup    int // work items
 
 	ExactDivide bool // it offers correctly rounded float division and square root
@@ -44,7 +48,7 @@ var devicesOnce = sync.OnceValues(func() ([]*Device, []error) {
 	// Containers are often given NVIDIA's driver without the loader, or without its registration.
 	chosen := os.Getenv("OCL_ICD_VENDORS") != ""
 	if !chosen && !slices.ContainsFunc(devices, func(d *Device) bool { return strings.HasPrefix(d.Platform, "NVIDIA") }) {
-		if unlisted, _ := devicesOf(vendorPlatforms("libnvidia-opencl.so.1")); len(unlisted) > 0 {
+		if unlisted, _ := devicesOf(vendorPlatforms(nvidiaLibrary)); len(unlisted) > 0 {
 			if len(devices) == 0 {
 				problems = nil
 			}
@@ -54,6 +58,14 @@ var devicesOnce = sync.OnceValues(func() ([]*Device, []error) {
 	return devices, problems
 })
 
+const nvidiaLibrary = "libnvidia-opencl.so.1"
+
+// HasNVIDIA reports whether NVIDIA's driver is installed, without starting it.
+func HasNVIDIA() bool {
+	_, err := purego.Dlopen(nvidiaLibrary, purego.RTLD_LAZY|purego.RTLD_LOCAL)
+	return err == nil
+}
+
 // Queries and flags, from CL/cl.h.
 const (
 	platformName = 0x0902
@@ -61,6 +73,7 @@ const (
 	deviceType              = 0x1000
 	deviceMaxComputeUnits   = 0x1002
 	deviceMaxWorkGroupSize  = 0x1004
+	deviceMaxClockFrequency = 0x100C
 	deviceMaxMemAllocSize   = 0x1010
 	deviceMaxParameterSize  = 0x1017
 	deviceSingleFPConfig    = 0x101B
@@ -74,6 +87,7 @@ const (
 	deviceVersion           = 0x102F
 	deviceExtensions        = 0x1030
 	deviceHostUnifiedMemory = 0x1035
+	deviceUUID              = 0x106A // CL/cl_ext.h
 
 	typeGPU            = 1 << 2
 	typeAll            = 0xFFFFFFFF
@@ -126,7 +140,11 @@ func (d *Device) describe() error {
 	d.LocalMemory, d.MaxArgs = number(deviceLocalMemSize), number(deviceMaxParameterSize)
 	d.Units, d.MaxGroup = max(number(deviceMaxComputeUnits), 1), max(number(deviceMaxWorkGroupSize), 1)
 	d.ExactDivide = number(deviceSingleFPConfig)&fpCorrectlyRounded != 0
+	d.Megahertz = number(deviceMaxClockFrequency)
 	extensions := text(deviceExtensions)
+	if strings.Contains(extensions, "cl_khr_device_uuid") {
+		_ = fn.call(clGetDeviceInfo, d.id, deviceUUID, uintptr(len(d.UUID)), uintptr(unsafe.Pointer(&d.UUID)), 0) // or else it stays zero
+	}
 	d.Atomics64 = strings.Contains(extensions, "cl_khr_int64_base_atomics") &&
 		strings.Contains(extensions, "cl_khr_int64_extended_atomics")
 	switch version := text(deviceVersion); {

@@ -1,12 +1,10 @@
-package opencl
+package accel
 
 import (
 	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/celer/celer/internal/device/opencl/cl"
 )
 
 const (
@@ -20,30 +18,24 @@ const (
 	leastJob = 3 * time.Microsecond
 )
 
-// A waiter waits for commands, one at a time.
-type waiter struct{ poller cl.Poller }
+// spinning is a backlog with which a wait never naps.
+const spinning = -1
 
-// wait returns when a command that has been flushed has ended. Backlog counts the unfinished jobs of its lane.
-func (w *waiter) wait(c *chip, e cl.Event, backlog int) error {
-	if !c.polls {
-		waitErr := c.ctx.Wait(e)
-		if waitErr == nil {
-			return nil
-		}
-		if _, cause := w.poller.Ended(c.ctx, e); cause != nil {
-			return cause
-		}
-		return waitErr
+// wait returns when an event has ended, and releases it. Backlog counts the unfinished jobs of its lane.
+func (c *chip) wait(e Event, backlog int) error {
+	defer e.Release()
+	if !c.Polls {
+		return e.Wait()
 	}
 	begin := time.Now()
 	for {
-		if ended, err := w.poller.Ended(c.ctx, e); ended {
+		if ended, err := e.Ended(); ended {
 			return err
 		}
 		switch waited := time.Since(begin); {
 		case backlog > 2:
 			nap(max(waited/lazyFraction, time.Duration(backlog)*leastJob))
-		case waited < spinTime:
+		case waited < spinTime || backlog == spinning:
 			runtime.Gosched()
 		default:
 			nap(waited / eagerFraction)

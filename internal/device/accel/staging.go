@@ -1,4 +1,4 @@
-package opencl
+package accel
 
 import (
 	"fmt"
@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/celer/celer/internal/device/opencl/cl"
 	"github.com/celer/celer/internal/strided"
 )
 
@@ -32,7 +31,7 @@ type stagePool struct {
 }
 
 type stage struct {
-	cl.Pinned
+	Pinned
 	pool *stagePool
 }
 
@@ -50,7 +49,7 @@ func (s *staging) take(size int) (*stage, error) {
 	if idle := p.pop(); idle != nil {
 		return idle, nil
 	}
-	pinned, err := p.chip.ctx.NewPinned(p.chip.service, p.size)
+	pinned, err := p.chip.driver.NewPinned(p.chip.service, p.size)
 	if err != nil {
 		<-p.inUse
 		return nil, fmt.Errorf("allocating %d bytes of pinned memory: %w", p.size, err)
@@ -80,7 +79,7 @@ func (s *stage) giveBack() {
 func (s *staging) release() {
 	for _, p := range []*stagePool{&s.small, &s.large} {
 		for _, idle := range p.idle {
-			p.chip.ctx.ReleasePinned(p.chip.service, idle.Pinned)
+			p.chip.driver.ReleasePinned(p.chip.service, idle.Pinned)
 		}
 	}
 }

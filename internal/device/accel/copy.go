@@ -1,11 +1,10 @@
-package opencl
+package accel
 
 import (
 	"iter"
 	"math"
 
 	"github.com/celer/celer/internal/device"
-	"github.com/celer/celer/internal/device/opencl/cl"
 	"github.com/celer/celer/internal/strided"
 )
 
@@ -15,6 +14,14 @@ func (l *lane) copy(c *device.Copy) error {
 	if !fromDevice && l.downloads.Load() > 0 { // one of them may write what this reads
 		if err := l.drain(); err != nil {
 			return err
+		}
+	}
+	for _, b := range [...]*block{dst, src} {
+		if b != nil && b.dev.chip != l.chip {
+			if !b.dev.chip.gate.Enter() {
+				return device.ErrClosed
+			}
+			l.end.peer = b.dev.chip
 		}
 	}
 	for _, m := range c.Moves {
@@ -36,19 +43,13 @@ func (l *lane) copy(c *device.Copy) error {
 	return nil
 }
 
-func (l *lane) copyOnDevice(m strided.Move, dst, src cl.Mem) error {
+func (l *lane) copyOnDevice(m strided.Move, dst, src Mem) error {
 	limit := min(l.chip.pitchLimit(m.Dst), l.chip.pitchLimit(m.Src))
 	if dst == src && m.Dst.Stride != m.Src.Stride { // OpenCL demands equal pitches within a buffer
 		limit = m.Src.Run
 	}
 	for p := range pieces(m, limit) {
-		var err error
-		if dense(p.Dst) && dense(p.Src) {
-			err = l.chip.ctx.Copy(l.queue.id, dst, p.Dst.Offset, src, p.Src.Offset, p.Src.Size(), l.event())
-		} else {
-			err = l.chip.ctx.CopyRect(l.queue.id, dst, rectOf(p.Dst), src, rectOf(p.Src), regionOf(p.Src), l.event())
-		}
-		if err != nil {
+		if err := l.command().Copy(l.queue.id, dst, src, p); err != nil {
 			return err
 		}
 	}
@@ -56,14 +57,14 @@ func (l *lane) copyOnDevice(m strided.Move, dst, src cl.Mem) error {
 }
 
 // upload packs each piece into a stage while the pieces before it are on their way.
-func (l *lane) upload(m strided.Move, dst cl.Mem, src []byte) error {
+func (l *lane) upload(m strided.Move, dst Mem, src []byte) error {
 	for p := range pieces(m, min(largeStage, l.chip.pitchLimit(m.Dst))) {
 		stage, err := l.chip.staging.take(p.Src.Size())
 		if err != nil {
 			return err
 		}
-		if err = l.dev.copyOnHost(strided.Move{Dst: packed(p.Src), Src: p.Src}, stage.Bytes, src); err == nil {
-			err = l.transfer(cl.ToDevice, dst, p.Dst, stage)
+		if err = l.dev.copyOnHost(strided.Move{Dst: Packed(p.Src), Src: p.Src}, stage.Bytes, src); err == nil {
+			err = l.transfer(ToDevice, dst, p.Dst, stage)
 		}
 		l.then(step{stage: stage})
 		if err != nil {
@@ -74,13 +75,13 @@ func (l *lane) upload(m strided.Move, dst cl.Mem, src []byte) error {
 }
 
 // download leaves the unpacking to the second stage.
-func (l *lane) download(m strided.Move, dst []byte, src cl.Mem) error {
+func (l *lane) download(m strided.Move, dst []byte, src Mem) error {
 	for p := range pieces(m, min(largeStage, l.chip.pitchLimit(m.Src))) {
 		stage, err := l.chip.staging.take(p.Src.Size())
 		if err != nil {
 			return err
 		}
-		err = l.transfer(cl.ToHost, src, p.Src, stage)
+		err = l.transfer(ToHost, src, p.Src, stage)
 		l.downloads.Add(1)
 		l.then(step{err: err, stage: stage, host: dst, layout: p.Dst})
 		if err != nil {
@@ -90,24 +91,21 @@ func (l *lane) download(m strided.Move, dst []byte, src cl.Mem) error {
 	return nil
 }
 
-func (l *lane) transfer(way cl.Direction, mem cl.Mem, at strided.Layout, s *stage) error {
-	switch {
-	case l.stopped():
+func (l *lane) transfer(way Direction, mem Mem, at strided.Layout, s *stage) error {
+	if l.stopped() {
 		return errDropped
-	case dense(at):
-		return l.chip.ctx.Transfer(l.queue.id, way, mem, at.Offset, at.Size(), s.Pinned, l.event())
 	}
-	return l.chip.ctx.TransferRect(l.queue.id, way, mem, rectOf(at), regionOf(at), s.Pinned, l.event())
+	return l.command().Transfer(l.queue.id, way, mem, at, s.Pinned)
 }
 
 // pitchLimit returns the size of pieces that need no stride beyond the driver's longest. A layout with
 // such strides has few of them, as each spans gigabytes.
-func (s *style) pitchLimit(l strided.Layout) int {
+func (t *Traits) pitchLimit(l strided.Layout) int {
 	switch {
-	case dense(l):
-	case l.Stride[1] > s.maxPitch:
+	case Dense(l):
+	case l.Stride[1] > t.MaxPitch:
 		return l.Run
-	case l.Stride[0] > s.maxPitch:
+	case l.Stride[0] > t.MaxPitch:
 		return l.Run * l.Count[1]
 	}
 	return math.MaxInt
@@ -140,24 +138,16 @@ func pieces(m strided.Move, limit int) iter.Seq[strided.Move] {
 	}
 }
 
-// packed returns the layout of the same runs without gaps, from the start of a block.
-func packed(l strided.Layout) strided.Layout {
+func whole(size int) strided.Move {
+	return strided.Move{Dst: strided.Dense(0, size), Src: strided.Dense(0, size)}
+}
+
+// Packed returns the layout of the same runs without gaps, from the start of a block.
+func Packed(l strided.Layout) strided.Layout {
 	return strided.Layout{Run: l.Run, Count: l.Count, Stride: [2]int{l.Run * l.Count[1], l.Run}}
 }
 
-func dense(l strided.Layout) bool {
+// Dense reports whether a layout has no gaps.
+func Dense(l strided.Layout) bool {
 	return (l.Count[1] == 1 || l.Stride[1] == l.Run) && (l.Count[0] == 1 || l.Stride[0] == l.Run*l.Count[1])
-}
-
-func regionOf(l strided.Layout) cl.Region { return cl.Region{l.Run, l.Count[1], l.Count[0]} }
-
-// rectOf spreads the offset over the axes, so that rows stay within their pitch where they can.
-func rectOf(l strided.Layout) cl.Rect {
-	r, offset := cl.Rect{RowPitch: l.Stride[1]}, l.Offset
-	if l.Count[0] > 1 {
-		r.SlicePitch = l.Stride[0]
-		r.Origin[2], offset = offset/r.SlicePitch, offset%r.SlicePitch
-	}
-	r.Origin[1], r.Origin[0] = offset/r.RowPitch, offset%r.RowPitch
-	return r
 }

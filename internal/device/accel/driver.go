@@ -1,0 +1,124 @@
+package accel
+
+import (
+	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/csource"
+	"github.com/celer/celer/internal/strided"
+)
+
+// A Processor is a chip that a driver offers.
+type Processor struct {
+	// Info is what a device that has all of it says of itself.
+	Info device.Info
+	// Open makes a context on it.
+	Open func() (Driver, Traits, error)
+}
+
+// With returns the processor with other traits, which tests use to reach the paths for other hardware.
+func (p Processor) With(change func(*Traits)) Processor {
+	return Processor{p.Info, func() (Driver, Traits, error) {
+		driver, traits, err := p.Open()
+		change(&traits)
+		return driver, traits, err
+	}}
+}
+
+// Traits say how a processor is best driven.
+type Traits struct {
+	csource.Limits
+	Dialect csource.Dialect
+	// Version changes with the driver and its compiler.
+	Version string
+	// Polls avoids [Event.Wait], which spins on a core in NVIDIA's drivers.
+	Polls bool
+	// MaxPitch is the longest stride of a rectangular copy.
+	MaxPitch int
+}
+
+// Handles of a driver's objects. Zero is none.
+type (
+	// A Queue runs commands in order.
+	Queue uintptr
+	// A Mem is a buffer on the processor.
+	Mem uintptr
+)
+
+// Pinned is host memory that the processor reaches at full speed.
+type Pinned struct {
+	Bytes []byte
+	// Handle is the driver's own.
+	Handle uintptr
+}
+
+// A Driver is a context on one processor. It is safe for concurrent use. An object is released only when no
+// command uses it, and a refused allocation gives an error that wraps [device.ErrOutOfMemory].
+type Driver interface {
+	NewQueue() (Queue, error)
+	ReleaseQueue(Queue)
+	NewMem(size int) (Mem, error)
+	ReleaseMem(Mem)
+	// NewPinned and ReleasePinned may use the queue, and wait for it.
+	NewPinned(q Queue, size int) (Pinned, error)
+	ReleasePinned(Queue, Pinned)
+	// Build compiles a program. If the compiler refuses it, the error is a [*Refusal].
+	Build(*csource.Program) (Module, error)
+	NewEncoder() Encoder
+	// Reaches reports whether copies can use the buffers of another driver.
+	Reaches(other Driver) bool
+	// Release gives up the context, after all of its objects.
+	Release()
+}
+
+// A Refusal is a compiler's log.
+type Refusal struct{ Log string }
+
+func (r *Refusal) Error() string { return r.Log }
+
+// A Module is a compiled program.
+type Module interface {
+	// Kernel returns an entry point, which lasts as long as the module.
+	Kernel(name string) (Kernel, error)
+	Release()
+}
+
+// A Kernel is an entry point.
+type Kernel interface {
+	// MaxGroup is a size of group with which it is sure to run.
+	MaxGroup() int
+}
+
+// ZeroUnit is what the size given to [Encoder.Zero] is a multiple of.
+const ZeroUnit = 16
+
+// A Direction says which way a transfer goes.
+type Direction bool
+
+// The directions.
+const (
+	ToDevice Direction = true
+	ToHost   Direction = false
+)
+
+// An Encoder enqueues commands without waiting for them, and serves one goroutine at a time. Between two calls
+// of Submit, all commands go to one queue.
+type Encoder interface {
+	// Zero clears the start of a buffer.
+	Zero(q Queue, m Mem, size int) error
+	// Copy copies between buffers. Within one, the two sides have the same strides unless both are [Dense].
+	Copy(q Queue, dst, src Mem, m strided.Move) error
+	// Transfer copies between runs of a buffer and the start of pinned memory, where they are [Packed].
+	Transfer(q Queue, way Direction, m Mem, at strided.Layout, host Pinned) error
+	// Launch runs a kernel whose arguments are some values and then some buffers.
+	Launch(q Queue, k Kernel, grid csource.Grid, values [][]byte, mems []Mem) error
+	// Submit hands the commands since its last call to the processor. It returns an event that ends with the
+	// last of them, or nil if there were none.
+	Submit(q Queue) (Event, error)
+}
+
+// An Event is the end of a command. It serves one goroutine at a time.
+type Event interface {
+	// Ended reports whether the command has ended, and the error if it ended badly.
+	Ended() (bool, error)
+	Wait() error
+	Release()
+}

@@ -1,0 +1,222 @@
+package accel
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/csource"
+	"github.com/celer/celer/internal/device/tune"
+	"github.com/celer/celer/internal/strided"
+)
+
+// maxAhead is how many of a lane's jobs the driver holds at once. A full driver queue spins.
+const maxAhead = 64
+
+// errDropped ends a job whose lane has failed or whose device has been closed. Nobody is told of it.
+var errDropped = errors.New("dropped")
+
+// A lane has two stages, each on its own goroutine while it has work. The first turns jobs into
+// commands and enqueues them without waiting; the second waits for the commands in the same order.
+type lane struct {
+	dev  *Device
+	chip *chip
+
+	jobs       device.Serial[job]
+	steps      device.Serial[step]
+	ahead      chan struct{} // an entry for each job between the stages
+	downloads  atomic.Int64  // steps that have yet to write to the host
+	unverified atomic.Int64  // launches whose fault record has yet to be read
+	failed     atomic.Bool
+	spins      bool // its waits never nap
+
+	// The first stage's.
+	queue    *queue
+	encoder  Encoder
+	end      step // of the job at hand
+	launcher launcher
+
+	// The second stage's.
+	err  error // the first failure
+	told bool  // it has been reported
+}
+
+type job struct {
+	copy      *device.Copy
+	launch    *device.Launch
+	candidate tune.Candidate // zero unless the launch is a trial
+	done      device.Done
+}
+
+// A step is something to do once a command has ended. Any of its fields may be zero.
+type step struct {
+	after Event
+	err   error // of the first stage
+
+	stage  *stage // to give back
+	host   []byte // to unpack it into first
+	layout strided.Layout
+
+	faultOf *device.Launch // whose fault record the stage holds
+
+	reached chan<- struct{}
+
+	done    device.Done // the job ends with this step
+	queue   *queue
+	garbage []Mem // to free
+	peer    *chip // whose gate to leave
+}
+
+func newLane(d *Device) *lane {
+	l := &lane{dev: d, chip: d.chip, ahead: make(chan struct{}, maxAhead)}
+	l.jobs.Run, l.steps.Run = l.submit, l.complete
+	l.launcher.lane = l
+	return l
+}
+
+func (l *lane) Copy(c *device.Copy, done device.Done) { l.jobs.Push(job{copy: c, done: done}) }
+
+func (l *lane) Launch(launch *device.Launch, done device.Done) {
+	l.jobs.Push(job{launch: launch, done: done})
+}
+
+func (l *lane) stopped() bool { return l.failed.Load() || l.dev.closed.Load() }
+
+func (l *lane) submit(j job) {
+	idle := len(l.ahead) == 0
+	l.ahead <- struct{}{}
+	if l.stopped() || !l.chip.gate.Enter() {
+		<-l.ahead
+		return
+	}
+	l.end = step{done: j.done}
+	l.end.err = l.enqueue(j, idle)
+	l.then(l.end)
+	l.end = step{}
+}
+
+func (l *lane) enqueue(j job, idle bool) (err error) {
+	if l.encoder == nil {
+		if err := l.chip.connect(); err != nil {
+			return err
+		}
+		l.encoder = l.chip.driver.NewEncoder()
+	}
+	if !idle { // only an idle lane may change queues
+		l.queue.jobs.Add(1)
+	} else if l.queue, err = l.chip.claimQueue(); err != nil {
+		return err
+	}
+	l.end.queue = l.queue
+	if j.copy != nil {
+		return l.copy(j.copy)
+	}
+	return l.launcher.run(j.launch, j.candidate)
+}
+
+// command counts the command that its caller is about to enqueue.
+func (l *lane) command() Encoder {
+	l.dev.commands.Add(1)
+	return l.encoder
+}
+
+// grow makes room in a scratch buffer.
+func (l *lane) grow(s *scratch, size int) (err error) {
+	if size <= s.size {
+		return nil
+	}
+	l.drop(s)
+	if s.mem, err = l.chip.newBuffer(size); err == nil {
+		s.size = size
+	}
+	return err
+}
+
+// drop frees a scratch buffer once the job's commands, and so all before them in the queue, have ended.
+func (l *lane) drop(s *scratch) {
+	if s.mem != 0 {
+		l.end.garbage = append(l.end.garbage, s.mem)
+	}
+	*s = scratch{}
+}
+
+// then has the second stage carry out a step after the commands enqueued so far.
+func (l *lane) then(s step) {
+	if l.queue != nil {
+		var err error
+		if s.after, err = l.encoder.Submit(l.queue.id); err != nil {
+			s.err = errors.Join(s.err, err)
+		}
+	}
+	if s.err != nil {
+		l.failed.Store(true)
+	}
+	l.steps.Push(s)
+}
+
+// drain waits until the second stage has caught up.
+func (l *lane) drain() error {
+	reached := make(chan struct{})
+	l.then(step{reached: reached})
+	<-reached
+	if l.stopped() {
+		return errDropped
+	}
+	return nil
+}
+
+func (l *lane) complete(s step) {
+	if s.after != nil {
+		backlog := len(l.ahead)
+		if l.spins {
+			backlog = spinning
+		}
+		l.fail(l.chip.wait(s.after, backlog))
+	}
+	l.fail(s.err)
+	if s.host != nil {
+		if l.err == nil {
+			l.fail(l.dev.copyOnHost(strided.Move{Dst: s.layout, Src: Packed(s.layout)}, s.host, s.stage.Bytes))
+		}
+		l.downloads.Add(-1)
+	}
+	if s.faultOf != nil {
+		if l.err == nil {
+			l.fail(csource.Fault(s.stage.Bytes, s.faultOf))
+		}
+		l.unverified.Add(-1)
+	}
+	if s.stage != nil {
+		s.stage.giveBack()
+	}
+	if s.reached != nil {
+		close(s.reached)
+	}
+	if s.done == nil {
+		return
+	}
+	if s.queue != nil {
+		s.queue.jobs.Add(-1)
+	}
+	if l.err == nil { // or else commands may be left, and the chip frees it in the end
+		for _, mem := range s.garbage {
+			l.chip.free(mem)
+		}
+	}
+	if s.peer != nil {
+		s.peer.gate.Leave()
+	}
+	<-l.ahead
+	l.chip.gate.Leave()
+	if !l.told && !l.dev.closed.Load() {
+		l.told = l.err != nil
+		s.done.Done(l.err)
+	}
+}
+
+func (l *lane) fail(err error) {
+	if err != nil && l.err == nil {
+		l.err = err
+		l.failed.Store(true)
+	}
+}

@@ -1,0 +1,226 @@
+package accel
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/csource"
+	"github.com/celer/celer/internal/device/tune"
+	"github.com/celer/celer/internal/strided"
+)
+
+const (
+	// One pass of a fold combines fanIn slots into one.
+	fanIn          = 64
+	foldGroup      = 64
+	maxFoldThreads = 1 << 22
+)
+
+// A launcher is the part of a lane's first stage that enqueues kernels. Its fields are reused, so that
+// the driver can be given their addresses without allocating.
+type launcher struct {
+	*lane
+	launch  *device.Launch
+	program *program
+	plan    csource.Plan
+
+	sig      csource.Signature
+	words    []int
+	table    scratch
+	values   [2][]byte
+	mems     []Mem
+	foldMems [2]Mem
+	tile     csource.Tile
+	foldSize csource.Fold
+}
+
+// run enqueues a launch, with the given candidate unless that is zero.
+func (l *launcher) run(launch *device.Launch, candidate tune.Candidate) error {
+	if err := l.prepare(launch, candidate); err != nil {
+		return err
+	}
+	l.launch = launch
+	defer func() { l.launch = nil }()
+	// A compiled kernel is safe on any data, so it need not wait to hear whether the launches before it failed:
+	// if one did, nobody is told of later work, and no download reaches the host. An explicit kernel is not.
+	if l.sig.Compiled == nil && l.unverified.Load() > 0 {
+		if err := l.drain(); err != nil {
+			return err
+		}
+	}
+	if l.stopped() {
+		return errDropped
+	}
+	l.words = l.program.Pack(l.words, launch)
+	if err := l.sendTable(); err != nil {
+		return err
+	}
+	if err := l.reduceAndRun(); err != nil || !l.program.Reports {
+		return err
+	}
+	record := strided.Dense(0, 8*csource.FaultWords)
+	stage, err := l.chip.staging.take(record.Size())
+	if err != nil {
+		return err
+	}
+	l.unverified.Add(1)
+	l.then(step{err: l.transfer(ToHost, l.table.mem, record, stage), stage: stage, faultOf: launch})
+	return nil
+}
+
+// prepare sets the signature, the program and the plan.
+func (l *launcher) prepare(launch *device.Launch, candidate tune.Candidate) (err error) {
+	c := l.chip
+	if l.sig.Describe(launch, &c.Dialect); l.sig.Code == (csource.Code{}) {
+		return fmt.Errorf("the kernel has no %s source, which this device needs", c.Dialect.Name())
+	}
+	f := c.programs.family(l.sig.Code)
+	if candidate == (tune.Candidate{}) {
+		if candidate, err = l.candidate(f, launch); err != nil {
+			return err
+		}
+	}
+	choice, err := c.Choose(&l.sig, launch, candidate)
+	if err != nil {
+		return err
+	}
+	if l.program, err = c.program(f, &l.sig); err != nil {
+		return err
+	}
+	l.plan = c.Plan(&l.sig, choice, launch.Box, l.program.main.MaxGroup())
+	return nil
+}
+
+// sendTable uploads the packed words, if the kernel needs them. Its fault record stays clear until the lane fails.
+func (l *launcher) sendTable() error {
+	if !l.program.UsesTable() || !l.program.ReadsTable() && l.table.mem != 0 {
+		return nil
+	}
+	table := csource.Bytes(l.words)
+	if err := l.grow(&l.table, ceilPow2(len(table))); err != nil {
+		return err
+	}
+	return l.upload(whole(len(table)), l.table.mem, table)
+}
+
+// reduceAndRun enqueues the kernel between what starts and ends its reductions.
+func (l *launcher) reduceAndRun() error {
+	q := l.queue
+	q.slotsMu.Lock()
+	defer q.slotsMu.Unlock()
+	for len(q.slots) < len(l.sig.Params) {
+		q.slots = append(q.slots, scratch{})
+	}
+	l.mems = l.mems[:0]
+	if l.program.UsesTable() {
+		l.mems = append(l.mems, l.table.mem)
+	}
+	for i := range l.sig.Params {
+		switch pieces := l.launch.Bindings[i].Pieces; l.sig.Params[i].Kind {
+		case device.BufferParam:
+			for j := range pieces {
+				l.mems = append(l.mems, pieces[j].Block.(*block).mem)
+			}
+			if len(pieces) == 0 {
+				l.mems = append(l.mems, 0)
+			}
+		case device.ReductionParam:
+			mem, err := l.startReduction(i)
+			if err != nil {
+				return err
+			}
+			l.mems = append(l.mems, mem)
+		case device.ScalarParam, device.LocalParam:
+		}
+	}
+	if err := l.enqueueTiles(); err != nil {
+		return err
+	}
+	for i := range l.sig.Params {
+		if l.sig.Params[i].Kind == device.ReductionParam && l.hasSlots(i) {
+			if err := l.endReduction(i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *launcher) enqueueTiles() error {
+	values := append(l.values[:0], bytesOf(&l.tile))
+	if args := l.program.Args(l.words); args != nil {
+		values = append(values, csource.Bytes(args))
+	}
+	for l.tile = range l.plan.Tiles(l.launch) {
+		grid := l.plan.Grid(&l.tile)
+		if err := l.command().Launch(l.queue.id, l.program.main, grid, values, l.mems); err != nil {
+			return fmt.Errorf("launching groups of %d items: %w", grid.Group[0]*grid.Group[1]*grid.Group[2], err)
+		}
+	}
+	return nil
+}
+
+func bytesOf[T csource.Tile | csource.Fold](value *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
+}
+
+func (l *launcher) bins(param int) int { return l.launch.Kernel.Params[param].Shape.Area() }
+
+func (l *launcher) target(param int) Mem {
+	return l.launch.Bindings[param].Pieces[0].Block.(*block).mem
+}
+
+func (l *launcher) hasSlots(param int) bool {
+	gather := l.sig.Params[param].Gather
+	return l.bins(param) > 0 && (gather == csource.InRegister || gather == csource.InSlot)
+}
+
+// startReduction returns the buffer that the kernel combines into.
+func (l *launcher) startReduction(param int) (Mem, error) {
+	bins, p := l.bins(param), &l.sig.Params[param]
+	if bins == 0 {
+		return 0, nil
+	}
+	if !l.hasSlots(param) {
+		return l.target(param), l.fold(param, l.target(param), bins, 0, 0)
+	}
+	slots, cells := &l.queue.slots[param], l.plan.Threads()*bins
+	size := cells * max(p.Size, 1)
+	if size <= csource.SlotBytes {
+		size = ceilPow2(size)
+	}
+	err := l.grow(slots, size)
+	if err == nil && (p.Gather == csource.InSlot || l.sig.Walk == csource.Grouped) {
+		err = l.fold(param, slots.mem, cells, 0, 0)
+	}
+	if err != nil {
+		err = fmt.Errorf("preparing %d bytes for a reduction's partial results: %w", size, err)
+	}
+	return slots.mem, err
+}
+
+func (l *launcher) endReduction(param int) error {
+	bins, slots := l.bins(param), &l.queue.slots[param]
+	if slots.size > csource.SlotBytes {
+		defer l.drop(slots)
+	}
+	left := l.plan.Threads()
+	for left > fanIn {
+		fewer := ceilDiv(left, fanIn)
+		if err := l.fold(param, slots.mem, fewer*bins, slots.mem, left*bins); err != nil {
+			return err
+		}
+		left = fewer
+	}
+	return l.fold(param, l.target(param), bins, slots.mem, left*bins)
+}
+
+// fold enqueues a [csource.Fold].
+func (l *launcher) fold(param int, out Mem, outCells int, in Mem, inCells int) error {
+	k := l.program.folds[param]
+	group := min(foldGroup, k.MaxGroup())
+	l.foldSize, l.foldMems = csource.Fold{Out: outCells, In: inCells}, [...]Mem{out, in}
+	grid := csource.Grid{Groups: [3]int{ceilDiv(min(outCells, maxFoldThreads), group), 1, 1}, Group: [3]int{group, 1, 1}}
+	return l.command().Launch(l.queue.id, k, grid, append(l.values[:0], bytesOf(&l.foldSize)), l.foldMems[:])
+}

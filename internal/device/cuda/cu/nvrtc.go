@@ -1,0 +1,157 @@
+package cu
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
+)
+
+// A Compiler is NVRTC. It is safe for concurrent use, and needs no GPU.
+type Compiler struct {
+	Version Version
+	archs   []int32 // that it has code for, ascending
+	fn      map[string]uintptr
+}
+
+var compilerSymbols = []string{
+	"Version", "GetErrorString", "GetNumSupportedArchs", "GetSupportedArchs", "CreateProgram", "CompileProgram", "DestroyProgram",
+	"GetProgramLogSize", "GetProgramLog", "GetCUBINSize", "GetCUBIN", "GetPTXSize", "GetPTX",
+}
+
+var errNoCompiler = errors.New("NVRTC (libnvrtc, a part of the CUDA toolkit) was not found; " +
+	"add its directory to LD_LIBRARY_PATH, or set CUDA_HOME")
+
+// FindCompiler returns an NVRTC whose code the driver can load, and that knows a GPU as old as arch.
+func FindCompiler(driver Version, arch int) (*Compiler, error) {
+	var unfit error
+	for _, path := range compilerPaths(driver.Major) {
+		if dir := filepath.Dir(path); dir != "." {
+			loadBuiltins(dir, path)
+		}
+		lib, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
+		if err != nil {
+			continue
+		}
+		c, err := newCompiler(lib)
+		switch {
+		case err != nil:
+		case c.Version.Major > driver.Major:
+			err = fmt.Errorf("it is of CUDA %v, and the driver supports only %v", c.Version, driver)
+		case int(c.archs[0]) > arch:
+			err = fmt.Errorf("it is of CUDA %v, which has dropped compute capability %d.%d", c.Version, arch/10, arch%10)
+		default:
+			return c, nil
+		}
+		unfit = cmp.Or(unfit, fmt.Errorf("%s cannot be used: %w", path, err))
+	}
+	return nil, cmp.Or(unfit, errNoCompiler)
+}
+
+// compilerPaths returns names for the system's loader, and then files where toolkits are installed.
+func compilerPaths(newest int) (paths []string) {
+	var names []string
+	for major := newest; major >= 12; major-- {
+		names = append(names, fmt.Sprint("libnvrtc.so.", major))
+	}
+	names = append(names, "libnvrtc.so.11.2", "libnvrtc.so") // all from 11.2 to 11.8 have the first name
+
+	versioned, _ := filepath.Glob("/usr/local/cuda-*") // the pattern is well formed
+	slices.Reverse(versioned)
+	roots := append([]string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX"), "/usr/local/cuda", "/opt/cuda"}, versioned...)
+	paths = slices.Clone(names)
+	for _, root := range slices.DeleteFunc(roots, func(root string) bool { return root == "" }) {
+		for _, name := range names {
+			for _, lib := range []string{"lib64", "lib"} {
+				path := filepath.Join(root, lib, name)
+				if _, err := os.Stat(path); err == nil {
+					paths = append(paths, path)
+				}
+			}
+		}
+	}
+	return paths
+}
+
+// loadBuiltins loads the library that NVRTC asks for by name, which the loader would not find beside it.
+func loadBuiltins(dir, path string) {
+	entries, _ := os.ReadDir(dir) // without them, compiling fails with a message that names the library
+	prefix := strings.Replace(filepath.Base(path), "libnvrtc", "libnvrtc-builtins", 1)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), strings.TrimSuffix(prefix, ".2")) {
+			_, _ = purego.Dlopen(filepath.Join(dir, entry.Name()), purego.RTLD_NOW|purego.RTLD_LOCAL)
+		}
+	}
+}
+
+func newCompiler(lib uintptr) (c *Compiler, err error) {
+	c = &Compiler{fn: map[string]uintptr{}}
+	for _, name := range compilerSymbols {
+		if c.fn[name], err = purego.Dlsym(lib, "nvrtc"+name); err != nil {
+			return nil, fmt.Errorf("it is older than CUDA 11.2: %w", err)
+		}
+	}
+	var major, minor, count int32
+	if err := cmp.Or(c.call("Version", uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor))),
+		c.call("GetNumSupportedArchs", uintptr(unsafe.Pointer(&count)))); err != nil {
+		return nil, err
+	}
+	c.Version, c.archs = Version{int(major), int(minor)}, make([]int32, max(count, 1))
+	return c, c.call("GetSupportedArchs", uintptr(unsafe.Pointer(&c.archs[0])))
+}
+
+//go:uintptrescapes
+func (c *Compiler) call(name string, args ...uintptr) error {
+	r, _, _ := purego.SyscallN(c.fn[name], args...)
+	if int32(r) == 0 {
+		return nil
+	}
+	text, _, _ := purego.SyscallN(c.fn["GetErrorString"], r)
+	return fmt.Errorf("nvrtc%s: %s", name, goString(text))
+}
+
+// A BuildError carries the compiler's log.
+type BuildError struct{ Log string }
+
+func (e *BuildError) Error() string { return e.Log }
+
+// Compile returns machine code for a GPU or, if that is newer than the compiler, PTX for the driver to finish.
+// If the compiler refuses the source, the error is a [*BuildError].
+func (c *Compiler) Compile(source string, arch int, options ...string) ([]byte, error) {
+	target, output := fmt.Sprint("sm_", arch), "GetCUBIN"
+	if i, known := slices.BinarySearch(c.archs, int32(arch)); !known {
+		target, output = fmt.Sprint("compute_", c.archs[max(i-1, 0)]), "GetPTX"
+	}
+	pointers := []*byte{cString("--gpu-architecture=" + target)}
+	for _, option := range options {
+		pointers = append(pointers, cString(option))
+	}
+	var program uintptr
+	if err := c.call("CreateProgram", uintptr(unsafe.Pointer(&program)), uintptr(unsafe.Pointer(cString(source))), 0, 0, 0, 0); err != nil {
+		return nil, err
+	}
+	defer func() { _ = c.call("DestroyProgram", uintptr(unsafe.Pointer(&program))) }() // it fails only for no program
+	if err := c.call("CompileProgram", program, uintptr(len(pointers)), uintptr(unsafe.Pointer(&pointers[0]))); err != nil {
+		if log, _ := c.fetch(program, "GetProgramLog"); len(log) > 1 {
+			return nil, &BuildError{unix.ByteSliceToString(log)}
+		}
+		return nil, err
+	}
+	return c.fetch(program, output)
+}
+
+func (c *Compiler) fetch(program uintptr, getter string) ([]byte, error) {
+	var size int
+	if err := c.call(getter+"Size", program, uintptr(unsafe.Pointer(&size))); err != nil {
+		return nil, err
+	}
+	data := make([]byte, max(size, 1))
+	return data, c.call(getter, program, uintptr(unsafe.Pointer(&data[0])))
+}

@@ -1,0 +1,106 @@
+package cuda
+
+import (
+	"unsafe"
+
+	"github.com/celer/celer/internal/device/accel"
+	"github.com/celer/celer/internal/device/csource"
+	"github.com/celer/celer/internal/device/cuda/cu"
+	"github.com/celer/celer/internal/strided"
+)
+
+// An encoder implements [accel.Encoder].
+type encoder struct {
+	*driver
+	pending bool // there have been commands since the last Submit
+	args    []unsafe.Pointer
+}
+
+func (e *encoder) stream(q accel.Queue) cu.Stream {
+	e.pending = true
+	return cu.Stream(q)
+}
+
+func (e *encoder) Zero(q accel.Queue, m accel.Mem, size int) error {
+	return e.ctx.Zero(e.stream(q), cu.Address(m), size)
+}
+
+// Copy serves pinned memory and other GPUs too, since the driver tells them by their addresses.
+func (e *encoder) Copy(q accel.Queue, dst, src accel.Mem, m strided.Move) error {
+	to, from := rectOf(dst, m.Dst), rectOf(src, m.Src)
+	if accel.Dense(m.Dst) && accel.Dense(m.Src) {
+		return e.ctx.Copy(e.stream(q), to.Start, from.Start, m.Src.Size())
+	}
+	return e.ctx.CopyRect(e.stream(q), to, from, m.Src.Count[0], m.Src.Count[1], m.Src.Run)
+}
+
+func rectOf(m accel.Mem, l strided.Layout) cu.Rect {
+	r := cu.Rect{Start: cu.Address(m) + cu.Address(l.Offset), Pitch: l.Stride[1], Height: l.Count[1]}
+	if l.Count[0] > 1 {
+		r.Height = l.Stride[0] / l.Stride[1]
+	}
+	return r
+}
+
+func (e *encoder) Transfer(q accel.Queue, way accel.Direction, m accel.Mem, at strided.Layout, host accel.Pinned) error {
+	stage := accel.Mem(cu.AddressOf(host.Bytes[:at.Size()]))
+	if way == accel.ToDevice {
+		return e.Copy(q, m, stage, strided.Move{Dst: at, Src: accel.Packed(at)})
+	}
+	return e.Copy(q, stage, m, strided.Move{Dst: accel.Packed(at), Src: at})
+}
+
+func (e *encoder) Launch(q accel.Queue, k accel.Kernel, grid csource.Grid, values [][]byte, mems []accel.Mem) error {
+	e.args = e.args[:0]
+	for _, value := range values {
+		e.args = append(e.args, unsafe.Pointer(&value[0]))
+	}
+	for i := range mems {
+		e.args = append(e.args, unsafe.Pointer(&mems[i]))
+	}
+	return e.ctx.Launch(e.stream(q), k.(*kernel).id, grid.Groups, grid.Group, e.args)
+}
+
+func (e *encoder) Submit(q accel.Queue) (accel.Event, error) {
+	if !e.pending {
+		return nil, nil
+	}
+	e.pending = false
+	done, err := e.takeEvent()
+	if err != nil {
+		return nil, err
+	}
+	if err := e.ctx.Record(cu.Stream(q), done.id); err != nil {
+		done.Release()
+		return nil, err
+	}
+	return done, nil
+}
+
+// An event is recorded again and again.
+type event struct {
+	driver *driver
+	id     cu.Event
+}
+
+func (d *driver) takeEvent() (*event, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if last := len(d.events) - 1; last >= 0 {
+		e := d.events[last]
+		d.events = d.events[:last]
+		return e, nil
+	}
+	id, err := d.ctx.NewEvent()
+	return &event{d, id}, err
+}
+
+func (e *event) Ended() (bool, error) { return e.driver.ctx.Ended(e.id) }
+
+func (e *event) Wait() error { return e.driver.ctx.Wait(e.id) }
+
+func (e *event) Release() {
+	e.driver.mu.Lock()
+	defer e.driver.mu.Unlock()
+	e.driver.events = append(e.driver.events, e)
+}

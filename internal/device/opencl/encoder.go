@@ -1,0 +1,134 @@
+package opencl
+
+import (
+	"cmp"
+
+	"github.com/celer/celer/internal/device/accel"
+	"github.com/celer/celer/internal/device/csource"
+	"github.com/celer/celer/internal/device/opencl/cl"
+	"github.com/celer/celer/internal/strided"
+)
+
+// NVIDIA's fill writes astray from byte 2^31 of a buffer on, so zeros beyond maxFill are copied.
+const maxFill = 1 << 30
+
+// An encoder implements [accel.Encoder]. Its fields are reused, so that the driver can be given their
+// addresses without allocating.
+type encoder struct {
+	*driver
+	// last is the event of the latest command, which stands for all, since queues are in order.
+	last, next    cl.Event
+	global, local [3]int
+	cleared       int // the size of a buffer that has been cleared since the last Submit
+}
+
+// enqueued takes the result of a command that was to put its event in next.
+func (e *encoder) enqueued(err error) error {
+	if err == nil {
+		e.ctx.ReleaseEvent(e.last)
+		e.last = e.next
+	}
+	return err
+}
+
+// Zero is a buffer's first use, at which drivers look for its memory.
+func (e *encoder) Zero(q accel.Queue, m accel.Mem, size int) error {
+	e.cleared = size
+	err := e.enqueued(e.ctx.Zero(cl.Queue(q), cl.Mem(m), min(size, maxFill), &e.next))
+	for offset := maxFill; offset < size && err == nil; offset += maxFill {
+		err = e.enqueued(e.ctx.Copy(cl.Queue(q), cl.Mem(m), offset, cl.Mem(m), 0, min(size-offset, maxFill), &e.next))
+	}
+	return e.refusal(err, size)
+}
+
+func (e *encoder) Copy(q accel.Queue, dst, src accel.Mem, m strided.Move) error {
+	if accel.Dense(m.Dst) && accel.Dense(m.Src) {
+		return e.enqueued(e.ctx.Copy(cl.Queue(q), cl.Mem(dst), m.Dst.Offset, cl.Mem(src), m.Src.Offset, m.Src.Size(), &e.next))
+	}
+	return e.enqueued(e.ctx.CopyRect(cl.Queue(q), cl.Mem(dst), rectOf(m.Dst), cl.Mem(src), rectOf(m.Src), regionOf(m.Src), &e.next))
+}
+
+func (e *encoder) Transfer(q accel.Queue, way accel.Direction, m accel.Mem, at strided.Layout, host accel.Pinned) error {
+	direction := cl.Direction(way == accel.ToDevice)
+	if accel.Dense(at) {
+		return e.enqueued(e.ctx.Transfer(cl.Queue(q), direction, cl.Mem(m), at.Offset, at.Size(), pinned(host), &e.next))
+	}
+	return e.enqueued(e.ctx.TransferRect(cl.Queue(q), direction, cl.Mem(m), rectOf(at), regionOf(at), pinned(host), &e.next))
+}
+
+func regionOf(l strided.Layout) cl.Region { return cl.Region{l.Run, l.Count[1], l.Count[0]} }
+
+// rectOf spreads the offset over the axes, so that rows stay within their pitch where they can.
+func rectOf(l strided.Layout) cl.Rect {
+	r, offset := cl.Rect{RowPitch: l.Stride[1]}, l.Offset
+	if l.Count[0] > 1 {
+		r.SlicePitch = l.Stride[0]
+		r.Origin[2], offset = offset/r.SlicePitch, offset%r.SlicePitch
+	}
+	r.Origin[1], r.Origin[0] = offset/r.RowPitch, offset%r.RowPitch
+	return r
+}
+
+func (e *encoder) Launch(q accel.Queue, entry accel.Kernel, grid csource.Grid, values [][]byte, mems []accel.Mem) error {
+	k := entry.(*kernel)
+	k.Lock()
+	defer k.Unlock()
+	for i, value := range values {
+		if err := e.ctx.SetBytes(k.id, i, value); err != nil {
+			return err
+		}
+	}
+	for i := range mems {
+		if err := cl.SetArg(e.ctx, k.id, len(values)+i, &mems[i]); err != nil {
+			return err
+		}
+	}
+	for d := range e.global {
+		e.global[d], e.local[d] = grid.Groups[d]*grid.Group[d], grid.Group[d]
+	}
+	return e.enqueued(e.ctx.Launch(cl.Queue(q), k.id, &e.global, &e.local, &e.next))
+}
+
+func (e *encoder) Submit(q accel.Queue) (accel.Event, error) {
+	if e.last == 0 {
+		return nil, nil
+	}
+	done := &event{driver: e.driver, id: e.last, cleared: e.cleared}
+	e.last, e.cleared = 0, 0
+	if err := e.ctx.Flush(cl.Queue(q)); err != nil {
+		done.Release()
+		return nil, done.explain(err)
+	}
+	return done, nil
+}
+
+type event struct {
+	driver  *driver
+	id      cl.Event
+	cleared int
+	poller  cl.Poller
+}
+
+// explain blames the memory only for a buffer's first use: NVIDIA gives the same codes for a kernel's faults.
+func (e *event) explain(err error) error {
+	if e.cleared == 0 {
+		return err
+	}
+	return e.driver.refusal(err, e.cleared)
+}
+
+func (e *event) Ended() (bool, error) {
+	ended, err := e.poller.Ended(e.driver.ctx, e.id)
+	return ended, e.explain(err)
+}
+
+func (e *event) Wait() error {
+	err := e.driver.ctx.Wait(e.id)
+	if err == nil {
+		return nil
+	}
+	_, cause := e.Ended()
+	return cmp.Or(cause, err)
+}
+
+func (e *event) Release() { e.driver.ctx.ReleaseEvent(e.id) }
