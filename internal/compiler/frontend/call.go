@@ -49,7 +49,7 @@ func (l *lowering) call(e *ast.CallExpr) []operand {
 			c.typeArgs = append(c.typeArgs, goType{arg, l.frame.env})
 		}
 	default:
-		l.operand(e.Fun) // refuses it
+		l.refuseValue(e.Fun)
 	}
 	if c.fn.Pkg() != nil && libraries[c.fn.Pkg().Path()] {
 		return l.library(e, c.fn, append(c.receiver, l.operands(e.Args)...))
@@ -72,7 +72,9 @@ func (l *lowering) method(e *ast.SelectorExpr, s *types.Selection) callee {
 		l.refuse(e, "a kernel cannot use method expressions; call the method on its receiver")
 	}
 	t := l.typeOf(e.X)
-	l.requireConcrete(e.X, t)
+	if types.IsInterface(t.underlying()) {
+		l.refuseValue(e.X)
+	}
 	t = t.pointee()
 	object, path, _ := types.LookupFieldOrMethod(t.Type, true, s.Obj().Pkg(), e.Sel.Name)
 	fn, ok := object.(*types.Func)

@@ -19,6 +19,12 @@ func (l *lowering) value(e ast.Expr) *ir.Expr {
 	return o.expr
 }
 
+// refuseValue refuses an expression for its type, unless it has been refused where it came from.
+func (l *lowering) refuseValue(e ast.Expr) {
+	l.operand(e)
+	l.refuseType(e, l.typeOf(e))
+}
+
 // valueAs lowers a conversion of e to t.
 func (l *lowering) valueAs(e ast.Expr, t *ir.Type) *ir.Expr {
 	if c := l.frame.pkg.info.Types[e].Value; c != nil && c.Kind() != constant.String && c.Kind() != constant.Unknown {

@@ -20,7 +20,8 @@ const KernelPath = "github.com/celer/celer/kernel"
 
 // A Package is a type-checked package. It may have type errors, which count only where a kernel meets them.
 type Package struct {
-	Fset  *token.FileSet
+	Fset *token.FileSet
+	// Files are searched for kernels. A caller may drop some.
 	Files []*ast.File
 	Types *types.Package
 

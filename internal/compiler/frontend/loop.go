@@ -242,7 +242,7 @@ func (l *lowering) arrayLen(e ast.Expr) *ir.Expr {
 	t, info := l.typeOf(e).pointee(), l.frame.pkg.info
 	array, ok := t.underlying().(*types.Array)
 	if !ok {
-		l.refuseType(e, t)
+		l.refuseValue(e)
 	}
 	for n := range ast.Preorder(e) {
 		if call, ok := n.(*ast.CallExpr); ok && info.Types[call].Value == nil && !info.Types[call.Fun].IsType() {

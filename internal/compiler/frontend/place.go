@@ -45,7 +45,7 @@ func (l *lowering) locate(e ast.Expr) place {
 		}
 	case *ast.IndexExpr:
 		if t := l.typeOf(e.X); !isArray(t.pointee()) {
-			l.refuseType(e.X, t)
+			l.refuseValue(e.X)
 		}
 		return l.indexArray(l.whole(e.X), e)
 	}
