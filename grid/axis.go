@@ -10,6 +10,8 @@ type Axis struct {
 	from   int // the chunk's axis
 	scale  int // for evenAxis, the granularity
 	lo, hi int // item i touches scale*i+lo to scale*i+hi, both included
+	// If divisor is not 0, item i counts as (i-origin)/divisor, rounded down.
+	divisor, origin int
 }
 
 type axisKind int
@@ -61,6 +63,26 @@ func Strided(axis, stride int) Axis {
 	return Axis{kind: chunkAxis, from: axis, scale: stride, hi: max(stride, -stride) - 1}
 }
 
+// Divided returns a with the items taken in runs of the given length, which count as one item each. Run 0
+// starts at the item origin. Along(0).Divided(2, 0) gives item i the index i/2, rounded down. It replaces any
+// earlier division, and a length below 1 counts as 1.
+func (a Axis) Divided(length, origin int) Axis {
+	if a.kind == chunkAxis {
+		if a.divisor, a.origin = max(bounded(length), 1), bounded(origin); a.divisor == 1 && origin == 0 {
+			a.divisor = 0
+		}
+	}
+	return a
+}
+
+// run returns what an item counts as.
+func (a *Axis) run(item int) int {
+	if a.divisor == 0 {
+		return item
+	}
+	return floorDiv(item-a.origin, a.divisor)
+}
+
 // Widened returns a with its interval grown at both ends, or shrunk by negative amounts.
 func (a Axis) Widened(before, after int) Axis {
 	if a.kind != wholeAxis {
@@ -93,7 +115,7 @@ func (a *Axis) raw(lo, hi int, taskRange *Box, length int) interval {
 	case fixedAxis:
 		return interval{a.lo, a.hi + 1}
 	case chunkAxis:
-		first, last := lo, hi-1
+		first, last := a.run(lo), a.run(hi-1)
 		if a.scale != 1 {
 			first, last = boundedProduct(a.scale, first), boundedProduct(a.scale, last)
 		}
@@ -176,11 +198,15 @@ func (a *Axis) appendItems(items []interval, target interval, taskRange *Box, le
 		first, last = -floorDiv(target.hi-1-a.lo, -a.scale), floorDiv(a.hi-target.lo, -a.scale)
 	}
 	// If first > last, the target lies in a gap between items, which a chunk with both of them spans.
-	found := interval{max(min(first, last), taskRange.min[a.from]), min(max(first, last)+1, taskRange.max[a.from])}
-	if found.lo < found.hi {
-		items = append(items, found)
+	lo, hi := taskRange.Span(a.from)
+	found := interval{max(min(first, last), a.run(lo)), min(max(first, last), a.run(hi-1)) + 1}
+	if found.lo >= found.hi {
+		return items
 	}
-	return items
+	if a.divisor != 0 {
+		found = interval{max(found.lo*a.divisor+a.origin, lo), min(found.hi*a.divisor+a.origin, hi)}
+	}
+	return append(items, found)
 }
 
 // slabOf returns the last item whose slab starts at or before index.
@@ -201,7 +227,7 @@ func (a *Axis) saturates(item int) bool {
 	if a.kind != chunkAxis || a.scale == 1 {
 		return false
 	}
-	index := boundedProduct(a.scale, item)
+	index := boundedProduct(a.scale, a.run(item))
 	return max(index, -index) >= 2*far
 }
 

@@ -3,6 +3,7 @@ package grid
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"unsafe"
 )
 
@@ -30,6 +31,7 @@ type term struct {
 	bufferDims int // a number or anyDims
 	leastDims  int // of the task
 	flaw       flaw
+	within     Box // the only items that touch anything, unless it is empty
 }
 
 const (
@@ -80,6 +82,8 @@ func (m Mapper) Fits(task, buffer int) error {
 			return fmt.Errorf("the mapper needs equal dimensions, but the task is %d-D and the buffer %d-D", task, buffer)
 		case t.taskDims >= 0 && t.taskDims != task:
 			return fmt.Errorf("the mapper is for a %d-D task, but the task is %d-D", t.taskDims, task)
+		case !t.within.Empty() && t.within.dims != task:
+			return fmt.Errorf("the mapper is limited to %d-D items, but the task is %d-D", t.within.dims, task)
 		case task < t.leastDims:
 			return fmt.Errorf("the mapper uses axis %d, but the task is %d-D", t.leastDims-1, task)
 		}
@@ -116,10 +120,16 @@ func (m Mapper) Apply(c Chunk) Region {
 func misfits(r Region, buffer Shape) bool { return !r.Empty() && r.bounds.dims != buffer.dims }
 
 func (t *term) appendImage(boxes []Box, c *Chunk, extent *Box) []Box {
-	start := len(boxes)
+	start, items := len(boxes), &c.Box
+	if !t.within.Empty() {
+		common := c.Box.Intersect(t.within)
+		if items = &common; common.Empty() {
+			return boxes
+		}
+	}
 	boxes = append(boxes, *extent)
 	for axis := range extent.dims {
-		first, second := t.axes[axis].image(&c.Box, &c.Range, extent.max[axis])
+		first, second := t.axes[axis].image(items, &c.Range, extent.max[axis])
 		if first.hi <= first.lo {
 			return boxes[:start]
 		}
@@ -144,7 +154,14 @@ func (m Mapper) AppendSources(items []Box, target, taskRange Box, buffer Shape) 
 	}
 	terms := m.terms()
 	for i := range terms {
+		start := len(items)
 		items = terms[i].appendSources(items, &target, &taskRange, buffer)
+		if within := &terms[i].within; !within.Empty() {
+			for j := start; j < len(items); j++ {
+				items[j] = items[j].Intersect(*within)
+			}
+			items = items[:start+len(slices.DeleteFunc(items[start:], Box.Empty))]
+		}
 	}
 	return items
 }

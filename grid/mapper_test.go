@@ -109,7 +109,7 @@ func (s scene) mapper() (grid.Mapper, model) {
 	one := func(touches func(grid.Point) grid.Box) model {
 		return s.perItem(func(p grid.Point) []grid.Box { return []grid.Box{touches(p)} })
 	}
-	switch kind, alike := s.between(0, 15), s.items.Dims() == dims; {
+	switch kind, alike := s.between(0, 17), s.items.Dims() == dims; {
 	case kind == 1:
 		a, modelA := s.mapper()
 		b, modelB := s.mapper()
@@ -155,6 +155,15 @@ func (s scene) mapper() (grid.Mapper, model) {
 	case kind == 11:
 		box := bitmap.Box(s.T, dims)
 		return grid.Fixed(box), one(func(grid.Point) grid.Box { return box })
+	case kind >= 16:
+		m, inner := s.mapper()
+		items := s.part(s.items)
+		return m.Within(items), func(c grid.Box, wrapped bool) bitmap.Set {
+			if !c.Overlaps(items) {
+				return bitmap.Set{}
+			}
+			return inner(c.Intersect(items), wrapped)
+		}
 	case kind == 12 && !s.extreme:
 		scatter := func(p grid.Point) grid.Box { return s.cell(grid.Point{3*p[0] - p[1], p[0] + p[2], p[1] - 1}) }
 		return grid.Func(func(c grid.Chunk) grid.Region {
@@ -221,10 +230,15 @@ func (s scene) axis(length int) (grid.Axis, func(chunk grid.Box, wrapped bool) [
 	a, ends := grid.Between(lo, hi), func(grid.Box) (int, int) { return lo, hi }
 	if s.items.Dims() > 0 && s.between(0, 4) < 4 {
 		from, stride := s.between(0, s.items.Dims()-1), s.amount(-3, 3)
-		a, ends = grid.Strided(from, stride), func(chunk grid.Box) (lo, hi int) {
+		length, origin := 1, 0
+		if s.between(0, 2) == 2 {
+			length, origin = s.amount(1, 4), s.amount(-5, 5)
+		}
+		a, ends = grid.Strided(from, stride).Divided(length, origin), func(chunk grid.Box) (lo, hi int) {
 			lo, hi = math.MaxInt, math.MinInt
 			for item := range chunk.Points {
-				lo, hi = min(lo, stride*item[from]), max(hi, stride*item[from]+max(stride, -stride, 1))
+				run := (item[from] - origin - modulo(item[from]-origin, length)) / length
+				lo, hi = min(lo, stride*run), max(hi, stride*run+max(stride, -stride, 1))
 			}
 			return lo, hi
 		}

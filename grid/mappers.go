@@ -155,6 +155,33 @@ func Union(mappers ...Mapper) Mapper {
 	return union
 }
 
+// Within returns m for a box of items only. The others touch nothing: Axes(Along(0)).Within(firstColumn) gives
+// each row's element to one chunk, however a 2-D task is split.
+func (m Mapper) Within(items Box) Mapper {
+	terms := slices.Clone(m.terms())
+	kept := terms[:0]
+	for _, t := range terms {
+		if t.within.Empty() {
+			t.within = items
+		} else {
+			t.within = t.within.Intersect(items)
+		}
+		if !t.within.Empty() {
+			kept = append(kept, t)
+		}
+	}
+	limited := pack(kept...)
+	if m.fn != nil {
+		limited.fn = new(func(c Chunk) Region {
+			if c.Box = c.Box.Intersect(items); c.Box.Empty() {
+				return Region{}
+			}
+			return (*m.fn)(c)
+		})
+	}
+	return limited
+}
+
 // Wrapped returns m with every index taken modulo the buffer's length, as on a torus:
 // Star(1, 1).Wrapped() is the periodic five-point stencil.
 func (m Mapper) Wrapped() Mapper {
