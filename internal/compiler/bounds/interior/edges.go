@@ -10,7 +10,7 @@ import (
 // The interior is empty unless every number in its bounds is modest. Then no sum overflows, and what holds
 // of whole numbers holds of the kernel's ints.
 const (
-	modest   = 1 << 48
+	modest   = 1 << 40
 	maxTimes = 1 << 8
 	maxParts = 8
 )

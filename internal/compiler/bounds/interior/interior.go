@@ -3,6 +3,7 @@
 package interior
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -126,6 +127,12 @@ func (r *rewriter) copyable(e *ir.Expr) bool {
 func (r *rewriter) span(loop *ir.For) span {
 	from, okFrom := r.sumOf(loop.From)
 	to, okTo := r.sumOf(loop.To)
+	// An inclusive bound is clamped, so that the step beyond it cannot wrap.
+	if e := loop.To; e.Op == ir.Add && same(e.Args[1], ir.Int(cmp.Compare(loop.Step, 0))) {
+		if clamp := e.Args[0]; (clamp.Op == ir.Min && loop.Step > 0 || clamp.Op == ir.Max && loop.Step < 0) && clamp.Args[1].Op == ir.Const {
+			to, okTo = r.sumOf(ir.Apply(ir.Add, clamp.Args[0], e.Args[1]))
+		}
+	}
 	if loop.Step < 0 {
 		return span{to.plus(1, number(1)), from, okFrom && okTo}
 	}
