@@ -3,6 +3,7 @@ package runtime
 import (
 	"fmt"
 
+	"github.com/celer/celer/internal/agree"
 	"github.com/celer/celer/taskgraph"
 	"github.com/celer/celer/transport"
 )
@@ -35,3 +36,5 @@ func (c *Communicator) Broadcast(root int, data []byte) ([]byte, error) {
 func (c *Communicator) AllGather(data []byte) ([][]byte, error) {
 	return c.comm.AllGather(c.queue.Context(), data)
 }
+
+func (c *Communicator) team() agree.Team { return agree.Team{Context: c.queue.Context(), Comm: c.comm} }

@@ -63,20 +63,16 @@ type saving struct {
 }
 
 func (s *saving) create(_ *Chunk, comm *Communicator) error {
-	if s.queue.Node() == 0 {
-		s.withDraft(func() {
-			if s.draft, s.err = npy.Create(s.path, s.elem, s.shape); s.err == nil {
-				s.draftName = s.draft.Name()
-				s.queue.engine.RemoveAtExit(s.draftName)
-			}
-		})
-	}
-	name, err := comm.Broadcast(0, []byte(s.draftName))
-	if err != nil {
-		return err
-	}
+	var name []byte
+	name, s.err = s.onNodeZero(comm, func() (_ []byte, err error) {
+		if s.draft, err = npy.Create(s.path, s.elem, s.shape); err != nil {
+			return nil, err
+		}
+		s.queue.engine.RemoveAtExit(s.draft.Name())
+		return []byte(s.draft.Name()), nil
+	})
 	s.draftName = string(name)
-	return s.agree(comm)
+	return nil
 }
 
 func (s *saving) write(data []byte, allocated, box grid.Box) {
@@ -89,38 +85,22 @@ func (s *saving) write(data []byte, allocated, box grid.Box) {
 }
 
 func (s *saving) commit(_ *Chunk, comm *Communicator) error {
-	if err := s.agree(comm); err != nil || s.err != nil {
-		return err
+	if _, s.err = comm.team().Gather(nil, s.err); s.err == nil {
+		_, s.err = s.onNodeZero(comm, func() ([]byte, error) { return nil, s.draft.Commit() })
 	}
-	if s.queue.Node() == 0 {
-		s.withDraft(func() { s.err = s.draft.Commit() })
-	}
-	return s.agree(comm)
+	return nil
 }
 
-// agree gives the nodes that have no error the first one among the others.
-func (s *saving) agree(comm *Communicator) error {
-	var text []byte
-	if s.err != nil {
-		text = []byte(s.err.Error())
-	}
-	texts, err := comm.AllGather(text)
-	for _, text := range texts {
-		if s.err == nil && len(text) > 0 {
-			s.err = errors.New(string(text))
+// onNodeZero works on the draft, unless it has been discarded, and gives every node the outcome.
+func (s *saving) onNodeZero(comm *Communicator, f func() ([]byte, error)) ([]byte, error) {
+	return comm.team().Lead(s.queue.Node() == 0, func() ([]byte, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.discarded {
+			return nil, s.queue.Err()
 		}
-	}
-	return err
-}
-
-func (s *saving) withDraft(f func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.discarded {
-		s.err = s.queue.Err()
-		return
-	}
-	f()
+		return f()
+	})
 }
 
 // discard removes the draft, unless it was committed.

@@ -159,11 +159,11 @@ func (f *File) commit() error {
 		return err
 	}
 	f.ended = true
-	return syncDir(filepath.Dir(f.target))
+	return SyncDir(filepath.Dir(f.target))
 }
 
-// syncDir makes a rename durable, where the directory may be read and its file system can do so.
-func syncDir(name string) error {
+// SyncDir makes a rename durable, where the directory may be read and its file system can do so.
+func SyncDir(name string) error {
 	dir, err := os.Open(name)
 	if err == nil {
 		err = errors.Join(dir.Sync(), dir.Close())
