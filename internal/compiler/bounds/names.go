@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/compiler/bounds/symbolic"
 	"github.com/celer/celer/internal/compiler/ir"
 )
@@ -23,16 +24,24 @@ var operators = [ir.Ops]struct {
 }{
 	ir.Mul: {"*", 5}, ir.Div: {"/", 5}, ir.Rem: {"%", 5}, ir.Shl: {"<<", 5}, ir.Shr: {">>", 5}, ir.BitAnd: {"&", 5},
 	ir.Add: {"+", 4}, ir.Sub: {"-", 4}, ir.BitOr: {"|", 4}, ir.BitXor: {"^", 4},
-	ir.Eq: {" == ", 3}, ir.Ne: {" != ", 3}, ir.Lt: {" < ", 3}, ir.Le: {" <= ", 3}, ir.And: {" && ", 2}, ir.Or: {" || ", 1},
+	ir.And: {" && ", 2}, ir.Or: {" || ", 1},
 }
 
-var opposites = [ir.Ops]string{ir.Eq: " != ", ir.Ne: " == ", ir.Lt: " >= ", ir.Le: " > "}
+// comparisons holds each one's sign and that of its negation, and then the same with the sides swapped.
+var comparisons = [...][4]string{
+	ir.Eq: {" == ", " != ", " == ", " != "}, ir.Ne: {" != ", " == ", " != ", " == "},
+	ir.Lt: {" < ", " >= ", " > ", " <= "}, ir.Le: {" <= ", " > ", " >= ", " < "},
+}
+
+func isComparison(t *symbolic.Term) bool { return ir.Eq <= t.Op && t.Op <= ir.Le }
 
 const unaryRank = 6
 
 func (n namer) term(t *symbolic.Term) string { return n.nested(t, 0, 0) }
 
-func (n namer) letter(axis int) string { return string("ZYX"[3-n.kernel.Dims+axis]) }
+func letter(dims, axis int) string { return string("ZYX"[grid.MaxDims-dims+axis]) }
+
+func (n namer) letter(axis int) string { return letter(n.kernel.Dims, axis) }
 
 func (n namer) nested(t *symbolic.Term, least, depth int) string {
 	text, rank := n.ranked(t, depth)
@@ -55,8 +64,15 @@ func (n namer) ranked(t *symbolic.Term, depth int) (text string, rank int) {
 		return n.ranked(first, depth)
 	case t.Op == ir.Select:
 		return arg(t, 1, 1) + " if " + arg(t, 0, 1) + " else " + arg(t, 2, 0), 0
-	case t.Op == ir.Not && first.Op < ir.Ops && opposites[first.Op] != "":
-		return arg(first, 0, 4) + opposites[first.Op] + arg(first, 1, 4), 3
+	case isComparison(t), t.Op == ir.Not && isComparison(first):
+		variant := 0
+		if t.Op == ir.Not {
+			t, variant = first, 1
+		}
+		if t.Args[0].Uniform && !t.Args[1].Uniform {
+			return arg(t, 1, 4) + comparisons[t.Op][variant+2] + arg(t, 0, 4), 3
+		}
+		return arg(t, 0, 4) + comparisons[t.Op][variant] + arg(t, 1, 4), 3
 	case t.Op == ir.Not, t.Op == ir.Neg, t.Op == ir.BitNot:
 		return map[ir.Op]string{ir.Not: "!", ir.Neg: "-", ir.BitNot: "^"}[t.Op] + arg(t, 0, unaryRank), unaryRank
 	case operators[t.Op].sign != "":
@@ -95,9 +111,9 @@ func (n namer) leaf(t *symbolic.Term) string {
 	case ir.GroupID:
 		return "group." + n.letter(t.N)
 	case ir.RangeMin:
-		return "range.min." + n.letter(t.N)
+		return "origin." + n.letter(t.N)
 	case ir.RangeLen:
-		return "range.len." + n.letter(t.N)
+		return "size." + n.letter(t.N)
 	case symbolic.Opaque:
 		return "?"
 	}
@@ -105,7 +121,8 @@ func (n namer) leaf(t *symbolic.Term) string {
 	case t.Name != "" || len(t.Args) > 0 && t.Op < ir.Ops:
 		return t.Name
 	case t.Op == ir.Len:
-		return fmt.Sprintf("len(%s, %d)", n.kernel.Params[t.Param].Name, t.N)
+		p := n.kernel.Params[t.Param]
+		return p.Name + ".size." + letter(p.Dims, t.N)
 	}
 	return "i" + strconv.Itoa(t.ID)
 }

@@ -13,10 +13,11 @@ import (
 
 // Past these limits cases are no longer split, and answers are coarser.
 const (
-	maxForks        = 16      // in one case
-	maxPathForks    = 6       // of those, for the conditions that lead to a statement
-	maxCases        = 1024    // of one question
-	maxCasesPerTask = 1 << 14 // of all questions
+	maxForks     = 16      // in one case
+	maxPathForks = 6       // of those, for the conditions that lead to a statement
+	maxCases     = 1024    // of one question
+	maxWork      = 1 << 16 // terms worked out for a task
+	minCases     = 4       // of one question, even after that
 )
 
 // A Solver answers questions about one trace, for one task at a time.
@@ -28,7 +29,7 @@ type Solver struct {
 	env      ir.Env
 	uniforms []uint64
 	trends   []trend // by term ID
-	spare    int     // cases
+	spare    int     // work
 
 	// Each case is run from the start. It takes the forks of the last case, up to one that it takes the other way.
 	forks     []bool
@@ -59,7 +60,7 @@ func New(k *ir.Kernel, trace *symbolic.Trace) *Solver {
 // Start turns to a task, whose range is not empty. uniforms holds the values of the uniform terms.
 func (s *Solver) Start(env *ir.Env, uniforms []uint64) {
 	s.env = ir.Env{Range: env.Range, Shapes: append(s.env.Shapes[:0], env.Shapes...)}
-	s.uniforms, s.spare = append(s.uniforms[:0], uniforms...), maxCasesPerTask
+	s.uniforms, s.spare = append(s.uniforms[:0], uniforms...), maxWork
 	s.findTrends()
 }
 
@@ -96,8 +97,7 @@ func (s *Solver) cases(path symbolic.Path, exact bool) func(yield func() bool) {
 		s.forks, s.exact = s.forks[:0], exact
 		for count := 0; ; count++ {
 			s.begin()
-			splits := count < maxCases && s.spare > 0
-			s.spare--
+			splits := count < minCases || count < maxCases && s.spare > 0
 			s.allowForks(splits, maxPathForks)
 			for _, condition := range path {
 				s.assume(condition, true)
@@ -187,7 +187,10 @@ func (s *Solver) decide(f form) (holds, ok bool) {
 	return holds, ok
 }
 
-func (s *Solver) remember(t *symbolic.Term, value form) { s.memos[t.ID] = memo{s.epoch, value} }
+func (s *Solver) remember(t *symbolic.Term, value form) {
+	s.memos[t.ID] = memo{s.epoch, value}
+	s.spare--
+}
 
 func truth(holds bool) form {
 	if holds {

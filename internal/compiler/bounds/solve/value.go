@@ -138,7 +138,14 @@ func (s *Solver) binary(t *symbolic.Term, a, b form) form {
 	case ir.Mul:
 		return s.wrapped(s.product(a, b), t.Type)
 	case ir.Min, ir.Max:
-		if above, ok := s.compare(a, b); ok && above == (t.Op == ir.Max) {
+		if a.n == 0 {
+			a, b = b, a // a tie goes to the side that moves
+		}
+		high, low := a, b
+		if t.Op == ir.Min {
+			high, low = b, a
+		}
+		if wins, ok := s.compare(high, low); wins {
 			return a
 		} else if ok {
 			return b
@@ -167,13 +174,13 @@ func (s *Solver) binary(t *symbolic.Term, a, b form) form {
 	return spoilt
 }
 
-// compare decides whether a is at least b, or else at most b, even if their difference is too great to hold.
+// compare decides whether a is at least b, even if their difference is too great to hold.
 func (s *Solver) compare(a, b form) (above, ok bool) {
-	if lo := s.lower(b); finite(lo) && s.upper(a) <= lo {
-		return false, true
-	}
 	if lo := s.lower(a); finite(lo) && s.upper(b) <= lo {
 		return true, true
+	}
+	if lo := s.lower(b); finite(lo) && s.upper(a) < lo {
+		return false, true
 	}
 	return s.decide(a.minus(b))
 }
