@@ -41,6 +41,13 @@ func (v value) operand(needed precedence) string {
 	return v.text
 }
 
+func texts(values []value) (list []string) {
+	for _, v := range values {
+		list = append(list, v.text)
+	}
+	return list
+}
+
 func call(function string, args ...string) value {
 	return value{text: function + "(" + strings.Join(args, ", ") + ")", binds: primary}
 }
@@ -83,26 +90,24 @@ func (fn *function) expr(e *ir.Expr) value {
 	case e.Op == ir.Element:
 		return value{text: fn.expr(e.Args[0]).operand(primary) + fn.subscript(e.Args[0].Type, e.Args[1]), binds: primary}
 	}
-	args, texts := make([]value, len(e.Args)), make([]string, len(e.Args))
+	args := make([]value, len(e.Args))
 	for i, arg := range e.Args {
 		args[i] = fn.expr(arg)
-		texts[i] = args[i].text
 	}
 	switch e.Op {
 	case ir.Compose:
-		return fn.literal(e.Type, texts)
+		return fn.literal(e.Type, texts(args))
 	case ir.Select:
-		return call(fn.choose(), texts[0], fn.withType(args[1], e.Type), texts[2])
+		return call(fn.choose(), args[0].text, fn.withType(args[1], e.Type), args[2].text)
 	}
 	t := e.Args[0].Type
 	if !slices.ContainsFunc(args, func(v value) bool { return !v.constant }) {
 		args[0] = fn.hidden(args[0], t)
-		texts[0] = args[0].text
 	}
 	if _, ok := operators[e.Op]; ok {
 		return fn.operation(e, args)
 	}
-	return fn.builtIn(e, texts)
+	return fn.builtIn(e, args)
 }
 
 func (fn *function) leaf(e *ir.Expr) *local {
@@ -158,6 +163,10 @@ func (fn *function) operation(e *ir.Expr, args []value) value {
 	}
 	left, right := args[0], args[1]
 	switch e.Op {
+	case ir.Add:
+		if t.Kind == ir.Int64 && right.constant && right.binds == unary && e.Args[1].Bits != 1<<63 {
+			op.symbol, right = "-", fn.constant(ir.Int(-int(e.Args[1].Bits)))
+		}
 	case ir.Div, ir.Rem:
 		if right.constant && e.Args[1].Bits != 0 {
 			break
@@ -182,6 +191,17 @@ func (fn *function) operation(e *ir.Expr, args []value) value {
 		return call(fn.typ(t), v.text)
 	}
 	return v
+}
+
+// negation returns the opposite of a condition.
+func (fn *function) negation(e *ir.Expr) string {
+	switch e.Op {
+	case ir.Not:
+		return fn.expr(e.Args[0]).text
+	case ir.Ne:
+		return fn.expr(ir.Apply(ir.Eq, e.Args...)).text
+	}
+	return "!" + fn.expr(e).operand(primary)
 }
 
 // logical prints a chain of Ands or of Ors. It hides from vet the operands that would look like a slip: one that
@@ -214,8 +234,8 @@ func (fn *function) logical(e *ir.Expr) value {
 }
 
 // builtIn prints an operation that has no operator. Some argument is not a constant.
-func (fn *function) builtIn(e *ir.Expr, args []string) value {
-	t := e.Args[0].Type
+func (fn *function) builtIn(e *ir.Expr, values []value) value {
+	t, args := e.Args[0].Type, texts(values)
 	switch e.Op {
 	case ir.Min, ir.Max:
 		return call(fn.extreme(e.Op, t), args...)
@@ -225,7 +245,7 @@ func (fn *function) builtIn(e *ir.Expr, args []string) value {
 		return call(fn.pkg("math/bits")+"."+functionName(e.Op)+strconv.Itoa(8*t.Size()), args...)
 	case ir.Convert:
 		if t.Float() && e.Type.Integer() {
-			return call(fn.saturate(e.Type), fn.universal("float64")+"("+args[0]+")")
+			return call(fn.saturate(e.Type), fn.widen(t, values)...)
 		}
 		return call(fn.typ(e.Type), args...)
 	case ir.Bitcast:
@@ -233,12 +253,28 @@ func (fn *function) builtIn(e *ir.Expr, args []string) value {
 			return call(fmt.Sprintf("%s.Float%dbits", fn.pkg("math"), 8*t.Size()), args...)
 		}
 		return call(fmt.Sprintf("%s.Float%dfrombits", fn.pkg("math"), 8*t.Size()), args...)
-	case ir.Abs:
-		if t.Integer() && !t.Signed() {
-			return call(fn.typ(t), args...)
-		}
 	}
-	return call(fn.pkg(kernelPath)+"."+functionName(e.Op), args...)
+	switch name := functionName(e.Op); {
+	case t.Kind == ir.Float64:
+		return call(fn.pkg("math")+"."+name, args...)
+	case t.Signed() || e.Op == ir.FMA:
+		return call(fn.pkg(kernelPath)+"."+name, args...)
+	case t.Integer(): // Abs
+		return call(fn.typ(t), args...)
+	default: // Through package kernel, the compiler would not always turn these into instructions.
+		return call(fn.typ(t), call(fn.pkg("math")+"."+name, fn.widen(t, values)...).text)
+	}
+}
+
+// widen returns an operation's floats as float64s.
+func (fn *function) widen(t *ir.Type, args []value) (wide []string) {
+	for _, arg := range args {
+		if t.Kind == ir.Float32 {
+			arg = call(fn.universal("float64"), fn.withType(arg, t))
+		}
+		wide = append(wide, arg.text)
+	}
+	return wide
 }
 
 func functionName(op ir.Op) string {

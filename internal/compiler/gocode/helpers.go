@@ -85,3 +85,23 @@ func (f *file) saturate(to *ir.Type) string {
 		fmt.Sprintf("(a %s) %s {\nswitch {\ncase a >= 1<<%d:\nreturn %d\ncase a > %s:\nreturn %[2]s(a)\ncase a <= %[5]s:\nreturn %[5]s\n}\nreturn 0\n}",
 			f.universal("float64"), name, bits, greatest, least))
 }
+
+var atomicNames = [...]string{
+	ir.AtomicAdd: "Add", ir.AtomicMin: "Min", ir.AtomicMax: "Max", ir.AtomicAnd: "And", ir.AtomicOr: "Or", ir.AtomicXor: "Xor",
+	ir.AtomicSwap: "Swap", ir.AtomicCompareSwap: "CompareSwap",
+}
+
+// atomic returns a function like those of package kernel, which retry until they win. A sum, which is by far the
+// commonest, has an instruction of its own.
+func (f *file) atomic(op ir.AtomicOp, t *ir.Type) string {
+	if op != ir.AtomicAdd {
+		return f.pkg(kernelPath) + ".Atomic" + atomicNames[op]
+	}
+	name := f.basic(t)
+	sum := fmt.Sprintf("%s.Add%s(p, a)", f.pkg("sync/atomic"), title(name))
+	if t.Kind == ir.Int64 {
+		sum = fmt.Sprintf("%s(%s.AddInt64((*%s)(%s.Pointer(p)), %[3]s(a)))", name, f.pkg("sync/atomic"), f.universal("int64"), f.pkg("unsafe"))
+	}
+	return f.helper("AtomicAdd"+title(name), "adds a to *p in one step, and returns the old value.",
+		fmt.Sprintf("(p *%s, a %[1]s) %[1]s {\nreturn %s - a\n}", name, sum))
+}

@@ -82,7 +82,7 @@ func newFile(pkg *types.Package) *file {
 		f.names.take(name)
 	}
 	// These are named before any variable is, so that none hides them.
-	for _, known := range append([]string{gridPath, runtimePath}, loopImports...) {
+	for _, known := range append([]string{gridPath, runtimePath, "sync/atomic", "unsafe"}, loopImports...) {
 		f.importAs(known, path.Base(known))
 	}
 	return f

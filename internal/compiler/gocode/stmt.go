@@ -82,7 +82,7 @@ func (fn *function) counted(s *ir.For) *line {
 	counter := fn.twin(fn.localOf(s.Var), true)
 	fn.vars[s.Var] = counter
 	v, to, start := counter.name, fn.expr(s.To).operand(sum), counter.name+" := "+fn.typed(s.From)
-	if s.To.Op == ir.Get || s.To.Op > ir.GroupID { // the body might change it
+	if s.To.Op > ir.GroupID || s.To.Op == ir.Get && assigns(s.Body, s.To.Var) {
 		to = fn.scope.fresh(v + "End")
 		start = fmt.Sprintf("%s, %s := %s, %s", v, to, fn.typed(s.From), fn.typed(s.To))
 	}
@@ -103,9 +103,13 @@ func (fn *function) counted(s *ir.For) *line {
 	return loop
 }
 
-var atomicNames = [...]string{
-	ir.AtomicAdd: "Add", ir.AtomicMin: "Min", ir.AtomicMax: "Max", ir.AtomicAnd: "And", ir.AtomicOr: "Or", ir.AtomicXor: "Xor",
-	ir.AtomicSwap: "Swap", ir.AtomicCompareSwap: "CompareSwap",
+func assigns(list []ir.Stmt, v *ir.Var) bool {
+	for s := range ir.Statements(list) {
+		if ir.Assigned(s) == v {
+			return true
+		}
+	}
+	return false
 }
 
 // simple returns the lines of a statement that holds no others.
@@ -128,8 +132,8 @@ func (fn *function) simple(s ir.Stmt) []*line {
 		if s.Expected != nil {
 			operands = fn.expr(s.Expected).text + ", " + operands
 		}
-		call := fmt.Sprintf("%s.Atomic%s(%s, %s)", fn.pkg(kernelPath), atomicNames[s.Op], fn.address(&s.Access), operands)
-		l = fn.newLine(line{sets: fn.localOf(s.Var), text: call, effect: true})
+		update := call(fn.atomic(s.Op, s.Var.Type), fn.address(&s.Access), operands)
+		l = fn.newLine(line{sets: fn.localOf(s.Var), text: update.text, effect: true})
 	case *ir.Reduce:
 		return fn.reduce(s)
 	case *ir.Check:
@@ -137,7 +141,7 @@ func (fn *function) simple(s ir.Stmt) []*line {
 		for i, value := range s.Values {
 			values[i] = fn.expr(value).text
 		}
-		l = fn.do("if !%s {\n%s.Fail(%d, %s)\n}", fn.expr(s.OK).operand(primary), fn.call, s.Site, strings.Join(values, ", "))
+		l = fn.do("if %s {\n%s.Fail(%d, %s)\n}", fn.negation(s.OK), fn.call, s.Site, strings.Join(values, ", "))
 	default:
 		panic(fmt.Sprintf("gocode: a %T is left in a kernel that runs on one thread", s))
 	}
