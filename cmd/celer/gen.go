@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/mod/module"
 
 	"github.com/celer/celer/internal/compiler/gen"
 )
@@ -45,10 +46,12 @@ do this, run "go get -tool github.com/celer/celer/cmd/celer" once, and p
 	return cmd
 }
 
-// checkGenerated returns an error if a program that is given as a directory or a Go file would run kernels as
-// they were before their last change.
+// checkGenerated returns an error if a program that is given as source would run kernels as they were before
+// their last change.
 func checkGenerated(program string) error {
 	switch info, err := os.Stat(program); {
+	case err != nil && strings.Contains(program, "/") && module.CheckPath(program) == nil:
+		return gen.CheckProgram("", program) // an import path
 	case err != nil:
 		return nil
 	case info.IsDir():

@@ -1,0 +1,266 @@
+package gen_test
+
+import (
+	"go/format"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/celer/celer/internal/compiler/gen"
+)
+
+func TestSpecs(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "gen")
+}
+
+const (
+	repository = "../../.."
+	celer      = "github.com/celer/celer"
+	generated  = "celer_gen.go"
+
+	program = `package main
+
+import (
+	"fmt"
+
+	"github.com/celer/celer/grid"
+	"github.com/celer/celer/kernel"
+	"github.com/celer/celer/runtime"
+)
+
+//go:generate go tool celer gen
+
+//celer:kernel
+func fill(at kernel.Item1, out kernel.View1[int], by int) {
+	out.Set(at.X, at.X*by)
+}
+
+func main() {
+	runtime.Main(func(q *runtime.Queue) error {
+		out := runtime.NewBuffer[int](q, grid.Size(4))
+		q.Submit(fillTask(out.Box(), out, 3))
+		values, err := out.Fetch()
+		fmt.Println(values)
+		return err
+	})
+}
+`
+)
+
+// withKernel returns a file of a package, with one kernel.
+func withKernel(pkg, name, value string, imports ...string) string {
+	source := "package " + pkg + "\n"
+	for _, path := range append(imports, celer+"/kernel") {
+		source += `import "` + path + "\"\n"
+	}
+	return source + "//celer:kernel\nfunc " + name + "(at kernel.Item1, out kernel.View1[int]) { out.Set(at.X, " + value + ") }\n"
+}
+
+// A module is the directory of a user's module, example.com/m, which takes celer from this checkout.
+type module string
+
+func newModule(files map[string]string) module {
+	GinkgoHelper()
+	root, err := filepath.Abs(repository)
+	Expect(err).NotTo(HaveOccurred())
+	m := module(filepath.Join(GinkgoT().TempDir(), "my [module]"))
+	m.write("go.sum", module(root).read("go.sum"))
+	m.write("go.mod", strings.Replace(module(root).read("go.mod"), "module "+celer, "module example.com/m", 1)+
+		"\nrequire "+celer+" v0.0.0\nreplace "+celer+` => "`+root+"\"\n")
+	for name, content := range files {
+		m.write(name, content)
+	}
+	return m
+}
+
+func (m module) path(name string) string { return filepath.Join(string(m), name) }
+
+func (m module) write(name, content string) {
+	GinkgoHelper()
+	Expect(os.MkdirAll(filepath.Dir(m.path(name)), 0o777)).To(Succeed())
+	Expect(os.WriteFile(m.path(name), []byte(content), 0o666)).To(Succeed())
+}
+
+func (m module) read(name string) string {
+	GinkgoHelper()
+	content, err := os.ReadFile(m.path(name))
+	Expect(err).NotTo(HaveOccurred())
+	return string(content)
+}
+
+func (m module) gen() error { return gen.Run(gen.Options{Dir: string(m), Patterns: []string{"./..."}}) }
+
+func (m module) check() error {
+	return gen.Run(gen.Options{Dir: string(m), Patterns: []string{"./..."}, Check: true})
+}
+
+// goCommand returns the output of the go command, followed by its exit status if that is not 0.
+func (m module) goCommand(args ...string) string {
+	cmd := exec.Command("go", args...)
+	cmd.Dir, cmd.Env = string(m), append(os.Environ(), "CELER_DEVICES=cpu", "CELER_CC=none")
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		return string(out) + err.Error()
+	}
+	return string(out)
+}
+
+var _ = Describe("This repository", func() {
+	It("has no stale generated file", func() {
+		// Walking the tree also tells go test's cache that a new package matters.
+		count := 0
+		Expect(filepath.WalkDir(repository, func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Name() == ".git" {
+				return fs.SkipDir
+			}
+			if err == nil && entry.Name() == generated {
+				count++
+			}
+			return err
+		})).To(Succeed())
+		Expect(count).NotTo(BeZero())
+		Expect(module(repository).check()).To(Succeed())
+	})
+})
+
+var _ = Describe("In a user's module, celer gen", func() {
+	It("is run by go generate, after which the program runs until a kernel is edited", func() {
+		m := newModule(map[string]string{"main.go": program})
+		Expect(m.goCommand("tool", "celer", "gen", "--check")).To(And(HavePrefix(generated+": it is missing"), HaveSuffix("exit status 1")))
+		Expect(m.goCommand("generate")).To(BeEmpty())
+		Expect(m.goCommand("tool", "celer", "gen", "--check", "--explain")).To(And(HavePrefix("main.go:14: kernel fill"), ContainSubstring("out"), Not(ContainSubstring("exit status"))))
+		Expect(m.goCommand("tool", "celer", "run", ".")).To(Equal("[0 3 6 9]\n"))
+
+		m.write("main.go", strings.Replace(program, "at.X*by", "at.X+by", 1))
+		for _, target := range []string{".", "main.go", "example.com/m"} {
+			Expect(m.goCommand("tool", "celer", "run", target)).To(And(ContainSubstring(generated+": it is out of date"), HaveSuffix("exit status 1")))
+		}
+	})
+
+	It("writes the same formatted file wherever the source lies and however it was saved", func() {
+		m := newModule(map[string]string{
+			"a/main.go": program,
+			"b/main.go": "\uFEFF" + strings.ReplaceAll(program, "\n", "\r\n"),
+			"c/main.go": strings.NewReplacer("\t", "    ", "\n", " \t\n").Replace(program),
+		})
+		Expect(m.gen()).To(Succeed())
+		content := m.read("a/" + generated)
+		Expect(content).To(HavePrefix("// Code generated by celer gen. DO NOT EDIT.\n// Format version 1.\n\npackage main\n"))
+		Expect(format.Source([]byte(content))).To(BeEquivalentTo(content))
+		Expect([]string{m.read("b/" + generated), m.read("c/" + generated)}).To(HaveEach(content))
+
+		windows := "\uFEFF" + strings.ReplaceAll(content, "\n", "\r\n")
+		m.write("b/"+generated, windows)
+		Expect(m.gen()).To(Succeed())
+		Expect(m.read("b/" + generated)).To(Equal(windows))
+	})
+
+	It("replaces a damaged file, and only reports it when checking", func() {
+		m := newModule(map[string]string{"main.go": withKernel("p", "k", "1")})
+		Expect(m.gen()).To(Succeed())
+		good := m.read(generated)
+		damaged := map[string]string{
+			"empty": "", "zeros": "\x00\x00\x00", "cut in the header": good[:20], "cut": good[:len(good)/2],
+			"merged": "<<<<<<< HEAD\n" + good + "=======\n", "renamed": strings.Replace(good, "package p", "package q", 1),
+			"unknown import": strings.Replace(good, "celer/grid", "celer/gone", 1),
+		}
+		for name, content := range damaged {
+			dir := strings.ReplaceAll(name, " ", "") + "/"
+			m.write(dir+"main.go", m.read("main.go"))
+			m.write(dir+generated, content)
+		}
+		Expect(strings.Count(m.check().Error(), "out of date")).To(Equal(len(damaged)))
+		Expect(m.read("cut/" + generated)).To(Equal(damaged["cut"]))
+		Expect(m.gen()).To(Succeed())
+		for name := range damaged {
+			Expect(m.read(strings.ReplaceAll(name, " ", "")+"/"+generated)).To(Equal(good), name)
+		}
+	})
+
+	It("removes its file with the last kernel, and never touches another's", func() {
+		const mine = "package p\n\n// Code generated by celer gen. DO NOT EDIT. is what it would say.\n"
+		m := newModule(map[string]string{
+			"gone/k.go": withKernel("p", "k", "1"), "taken/k.go": withKernel("p", "k", "1"),
+			"taken/" + generated: mine, "unrelated/" + generated: mine,
+		})
+		Expect(m.gen()).To(MatchError(And(HavePrefix("taken/"+generated), ContainSubstring("rename the file"), Not(ContainSubstring("\n")))))
+		Expect(os.RemoveAll(m.path("taken/k.go"))).To(Succeed())
+		m.write("gone/k.go", "package p\n")
+		Expect(m.check()).To(MatchError(HavePrefix("gone/" + generated + ": it is left over")))
+		Expect(m.gen()).To(Succeed())
+		Expect(m.path("gone/" + generated)).NotTo(BeAnExistingFile())
+		Expect([]string{m.read("taken/" + generated), m.read("unrelated/" + generated)}).To(HaveEach(mine))
+	})
+
+	It("reports the errors of all packages, and leaves their files as they were", func() {
+		m := newModule(map[string]string{"syntax/k.go": withKernel("p", "k", "1"), "typed/k.go": withKernel("p", "k", "1")})
+		Expect(m.gen()).To(Succeed())
+		before := m.read("typed/" + generated)
+		for name, content := range map[string]string{
+			"clash/k.go":           withKernel("p", "k", "1"),
+			"clash/x_test.go":      "package p\nvar kTask int\n",
+			"ignored/k.go":         "//go:build ignore\n\n" + withKernel("main", "k", "1"),
+			"ignored/p.go":         "package p\n",
+			"misspelt/k.go":        strings.Replace(withKernel("p", "k", "1"), "//celer", "// celer", 1),
+			"racing/k.go":          strings.Replace(withKernel("p", "k", "1"), "Set(at.X", "Set(out.At(at.X)", 1),
+			"syntax/k.go":          "package p\nfunc {",
+			"system/k_windows.go":  withKernel("p", "k", "1"),
+			"system/p.go":          "package p\n",
+			"tagged/k.go":          "//go:build !plan9\n\n" + withKernel("p", "k", "1"),
+			"typed/k.go":           withKernel("p", "k", "true"),
+			"unknown/k.go":         withKernel("p", "k", "gone.F()", "example.com/m/gone"),
+			"with/a/library/k.go":  withKernel("p", "k", "rand.Int()", "math/rand"),
+			"without/trouble/k.go": withKernel("p", "k", "1"),
+		} {
+			m.write(name, content)
+		}
+		Expect(strings.Split(m.gen().Error(), "\n")).To(ConsistOf(
+			HavePrefix("clash/x_test.go:2:5: kTask is the name of the constructor"),
+			HavePrefix("misspelt/k.go:3:1: "),
+			And(HavePrefix("racing/k.go:4"), ContainSubstring("out")),
+			HavePrefix("syntax/k.go:2:6: expected"),
+			HavePrefix("system/k_windows.go:4:6: a kernel cannot be in a file that only some builds have"),
+			HavePrefix("tagged/k.go:6:6: a kernel cannot be in a file that only some builds have"),
+			And(HavePrefix("typed/k.go:4:"), ContainSubstring("cannot use true")),
+			HavePrefix("unknown/k.go:2:8: could not import example.com/m/gone"),
+			And(HavePrefix("with/a/library/k.go:5:"), ContainSubstring("cannot call rand.Int")),
+		))
+		Expect([]string{m.read("syntax/" + generated), m.read("typed/" + generated), m.read("without/trouble/" + generated)}).To(HaveEach(before))
+	})
+
+	It("inlines from packages that do not build yet, and compiles the kernels of tests", func() {
+		m := newModule(map[string]string{
+			"vec/vec.go": withKernel("vec", "own", "1") + `var Task = ownTask
+				type Pair[T ~int] struct{ a, b T }
+				func New[T ~int](a T) Pair[T] { return Pair[T]{a, 7001} }
+				func (p Pair[U]) Sum() U { return p.a + p.b }
+				func Get(v kernel.View1[int], i int) int { return v.At(i) }`,
+			"app/k.go":             withKernel("app", "k", "vec.New(vec.Get(out, at.X)).Sum()", "example.com/m/vec"),
+			"app/k_test.go":        withKernel("app", "inner", "Exported()") + "func Exported() int { return 7002 }\nvar _, _, abi, celerK = kTask, innerTask, 0, 0",
+			"app/external_test.go": withKernel("app_test", "k", "app.Exported()", "example.com/m/app") + "var _ = kTask",
+		})
+		Expect(m.gen()).To(Succeed())
+		Expect(m.read("app/" + generated)).To(ContainSubstring("7001"))
+		Expect([]string{m.read("app/celer_gen_test.go"), m.read("app/celer_gen_external_test.go")}).To(HaveEach(ContainSubstring("7002")))
+		Expect(m.goCommand("vet", "./...")).To(BeEmpty())
+		Expect(m.check()).To(Succeed())
+
+		m.write("main.go", "package main\nimport _ \"example.com/m/app\"\nfunc main() {}")
+		m.write("vec/vec.go", strings.Replace(m.read("vec/vec.go"), "7001", "7003", 1))
+		Expect(gen.CheckProgram(string(m), ".")).To(MatchError(HavePrefix("app/" + generated + ": it is out of date")))
+	})
+
+	It("says so if a pattern names no package", func() {
+		m := newModule(map[string]string{"docs/readme.txt": ""})
+		for _, pattern := range []string{"./missing", "./docs", "./...", "."} {
+			Expect(gen.Run(gen.Options{Dir: string(m), Patterns: []string{pattern}})).To(MatchError(ContainSubstring(strings.TrimPrefix(pattern, "."))), pattern)
+		}
+	})
+})
