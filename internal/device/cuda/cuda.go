@@ -131,12 +131,14 @@ func (d *driver) Release() {
 	d.ctx.Release()
 }
 
-// options lets a source's helpers be plain functions, as in OpenCL.
+// options lets a source's helpers be plain functions, as in OpenCL, and refuses one that returns no value.
 func options(p *csource.Program) []string {
+	const missingReturn = "940"
+	common := []string{"--device-as-default-execution-space", "--diag-error=" + missingReturn}
 	if p.Fast {
-		return []string{"--device-as-default-execution-space", "--fmad=true", "--prec-div=false", "--prec-sqrt=false"}
+		return append(common, "--fmad=true", "--prec-div=false", "--prec-sqrt=false")
 	}
-	return []string{"--device-as-default-execution-space", "--fmad=false"}
+	return append(common, "--fmad=false")
 }
 
 // compile works without the cache if that cannot be written.

@@ -87,7 +87,8 @@ func divisionIsExact(r *Rig) {
 		Go: Each(func(c *device.Call, p grid.Point) { *At[result](c, 1, p) = of(p) }),
 		OpenCL: `CELER_KERNEL(in, out) {
 			const float v = CELER_AT(in, CELER_ID(0));
-			CELER_AT(out, CELER_ID(0)) = (CELER_TYPE(out)){0.7f / (v + 2), sqrt(v + 2), v * 0x1p-130f, v * 0.1 + 0.3};
+			const CELER_TYPE(out) all = {0.7f / (v + 2), sqrt(v + 2), v * 0x1p-130f, v * 0.1 + 0.3};
+			CELER_AT(out, CELER_ID(0)) = all;
 		}`,
 	}, shape.Box(), in.Read(), out.Write())
 	Expect(out, Tabulate(shape.Box(), of)...)

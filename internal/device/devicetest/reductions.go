@@ -97,7 +97,8 @@ func builtinReductions(r *Rig) {
 			CELER_REDUCE(negative, zero);
 			CELER_REDUCE(positive, -zero);
 			CELER_REDUCE(nan, i == 500 ? NAN : i);
-			CELER_REDUCE(z, (CELER_TYPE(z)){1, i});
+			const CELER_TYPE(z) pair = {1, (double)i};
+			CELER_REDUCE(z, pair);
 			CELER_REDUCE(whole, i % 3);`,
 			one(r, device.Sum, 0, add, "", func(i int) int { return i << 40 }),
 			one(r, device.Sum, 0, add, "", func(i int) int8 { return int8(i) }),

@@ -14,7 +14,7 @@ import (
 
 // side returns the side of a square that is far larger than the processor's caches.
 func side(b *testing.B) int {
-	if processor(b).GPU {
+	if BestProcessor(b).GPU {
 		return 16384
 	}
 	return 4096

@@ -10,15 +10,14 @@ import (
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/device"
 	"github.com/celer/celer/internal/device/accel"
-	"github.com/celer/celer/internal/device/accel/acceltest"
 	. "github.com/celer/celer/internal/device/devicetest"
 	"github.com/celer/celer/internal/device/opencl/cl"
 	"github.com/celer/celer/internal/strided"
 	"github.com/celer/celer/internal/testenv"
 )
 
-// processor returns a GPU if there is one.
-func processor(t testing.TB) *cl.Device {
+// BestProcessor returns a GPU if there is one.
+func BestProcessor(t testing.TB) *cl.Device {
 	t.Helper()
 	all, problems := cl.Devices()
 	if len(all) == 0 {
@@ -27,11 +26,11 @@ func processor(t testing.TB) *cl.Device {
 	return all[max(slices.IndexFunc(all, func(d *cl.Device) bool { return d.GPU }), 0)]
 }
 
-// open returns devices that must have released every driver object soon after the test, and their context.
-func open(t testing.TB, count int, change func(*accel.Traits)) ([]*Device, *cl.Context) {
+// OpenChecked returns devices that must have released every driver object soon after the test, and their context.
+func OpenChecked(t testing.TB, count int, change func(*accel.Traits)) ([]*Device, *cl.Context) {
 	t.Helper()
 	var ctx *cl.Context
-	p := Processor(processor(t)).With(change)
+	p := Processor(BestProcessor(t)).With(change)
 	devices, err := accel.Open(accel.Processor{Info: p.Info, Open: func() (accel.Driver, accel.Traits, error) {
 		d, traits, err := p.Open()
 		ctx = d.(*driver).ctx
@@ -56,17 +55,12 @@ func open(t testing.TB, count int, change func(*accel.Traits)) ([]*Device, *cl.C
 func asItIs(*accel.Traits) {}
 
 func newRig(t testing.TB) *Rig {
-	devices, _ := open(t, 1, asItIs)
+	devices, _ := OpenChecked(t, 1, asItIs)
 	return NewRig(t, devices[0])
 }
 
 func TestConformance(t *testing.T) {
-	devices, _ := open(t, 2, asItIs)
-	Run(t, devices[0], devices[1])
-}
-
-func TestConformanceAsASmallGPU(t *testing.T) {
-	devices, _ := open(t, 2, acceltest.AsSmallGPU)
+	devices, _ := OpenChecked(t, 2, asItIs)
 	Run(t, devices[0], devices[1])
 }
 
@@ -145,7 +139,7 @@ func TestAColumnIsOneCommand(t *testing.T) {
 }
 
 func TestStepsCompileOnceAndHoldNoObjects(t *testing.T) {
-	devices, ctx := open(t, 1, asItIs)
+	devices, ctx := OpenChecked(t, 1, asItIs)
 	r, d, shape := NewRig(t, devices[0]), devices[0], grid.Size(16, 16)
 	cur, next := NewBuffer[float32](r, shape, nil), NewBuffer[float32](r, shape, nil)
 	step := func(i int) {

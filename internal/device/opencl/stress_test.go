@@ -16,7 +16,7 @@ import (
 
 func TestSizesAndOffsetsBeyond32Bits(t *testing.T) {
 	const rows, columns = 2, 5 << 29
-	if processor(t).MaxAlloc < rows*columns {
+	if BestProcessor(t).MaxAlloc < rows*columns {
 		t.Skip("needs a device that allocates 5 GiB at once")
 	}
 	r, shape := newRig(t), grid.Size(rows, columns)
@@ -54,7 +54,7 @@ func TestSizesAndOffsetsBeyond32Bits(t *testing.T) {
 }
 
 func TestAFullGPURefusesPromptlyAndRecovers(t *testing.T) {
-	if !processor(t).GPU {
+	if !BestProcessor(t).GPU {
 		t.Skip("needs a GPU: a CPU's driver would use up the host's memory")
 	}
 	r := newRig(t)
@@ -84,7 +84,7 @@ func TestAFullGPURefusesPromptlyAndRecovers(t *testing.T) {
 
 // The fault spoils the driver for the whole process, so it happens in another.
 func TestAKernelThatFaultsOnAGPUIsAnError(t *testing.T) {
-	if !processor(t).GPU {
+	if !BestProcessor(t).GPU {
 		t.Skip("needs a GPU: on a CPU the fault would end the process")
 	}
 	const inChild = "OPENCL_TEST_CHILD"
