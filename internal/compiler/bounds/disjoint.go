@@ -18,15 +18,19 @@ func (a *Analysis) checkWrites() error {
 		if access.Kind != symbolic.Store || k.Params[access.Param].Declared {
 			continue
 		}
-		var told telling
+		var told, pinned telling
 		fromData := false
 		for _, t := range access.Index {
 			told |= digits[t.ID].told
 			fromData = fromData || digits[t.ID].data
 		}
 		for _, condition := range access.Path {
-			told |= digits[condition.ID].ifTrue
+			pinned |= digits[condition.ID].ifTrue
 		}
+		if len(access.Index) == 1 && pinned == 0 && digits[access.Index[0].ID].summed > 1 {
+			told = 0 // as in x+y
+		}
+		told |= pinned
 		for axis := range k.Dims {
 			switch {
 			case told&wholeOf(axis) == wholeOf(axis):
@@ -117,10 +121,12 @@ type digit struct {
 	// ifTrue and ifFalse are what a condition's value tells.
 	ifTrue, ifFalse telling
 	axes            telling // those that it depends on in any way
-	data            bool    // it depends on memory
-	wild            bool    // and nothing limits it
-	argued          bool    // it depends on the task's arguments
-	varies          bool    // it is not a constant
+	// summed counts the coordinates that it adds up unscaled, if it has nothing else but uniform terms.
+	summed int
+	data   bool // it depends on memory
+	wild   bool // and nothing limits it
+	argued bool // it depends on the task's arguments
+	varies bool // it is not a constant
 }
 
 func digitsOf(terms []*symbolic.Term) []digit {
@@ -138,7 +144,7 @@ func digitsOf(terms []*symbolic.Term) []digit {
 		case ir.Scalar, ir.Len, ir.RangeMin, ir.RangeLen:
 			d.argued = true
 		case ir.Item, ir.GroupID:
-			d.told, d.axes = wholeOf(t.N), wholeOf(t.N)
+			d.told, d.axes, d.summed = wholeOf(t.N), wholeOf(t.N), 1
 		case symbolic.Opaque:
 			d.data, d.wild = true, t.Type.Size() > 2
 		case symbolic.Counter, symbolic.Carried: // each item may have its own stretch
@@ -150,6 +156,9 @@ func digitsOf(terms []*symbolic.Term) []digit {
 		case ir.Add, ir.Sub, ir.Mul, ir.BitXor, ir.BitOr, ir.Shl:
 			if d.wild = x.wild || y.wild; !d.wild {
 				d.told = x.told | y.told
+			}
+			if (t.Op == ir.Add || t.Op == ir.Sub) && x.axes&y.axes == 0 && (x.summed > 0 || t.Args[0].Uniform) && (y.summed > 0 || t.Args[1].Uniform) {
+				d.summed = x.summed + y.summed
 			}
 		case ir.Div, ir.Shr:
 			if d.told, d.wild = x.told, x.wild; t.Args[0].Op != ir.Mul {

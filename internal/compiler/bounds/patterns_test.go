@@ -72,6 +72,7 @@ var (
 	star   = claims{"a": reads(grid.Star(1, 1)), "b": discards(own)}
 	torus  = claims{"a": reads(grid.Star(1, 1).Wrapped()), "b": discards(own)}
 	window = claims{"a": reads(grid.Neighborhood(2))}
+	halves = grid.Union(own, grid.Shift(side/2)).Within(grid.Span(0, side/2))
 	rows   = grid.Axes(along0, whole)
 )
 
@@ -122,6 +123,8 @@ var patterns = []struct {
 	{name: "halves", source: line("", "sum = a.At(x/2) + b.At((x+1)>>1)"),
 		want: claims{"a": reads(grid.Axes(along0.Divided(2, 0))), "b": reads(grid.Axes(along0.Divided(2, -1)))}},
 	{name: "a partner", source: line("", "sum = a.At(x^1)"), want: claims{"a": reads(grid.Axes(grid.Strided(0, 2).Divided(2, 0)))}},
+	{name: "an exchange between halves", source: line("", "if p := x^k; p > x { b.Set(x, b.At(p)); b.Set(p, 0) }"), k: side / 2,
+		want: claims{"b": {"rw", halves, halves}}},
 	{name: "a rotation", source: line("", "b.Set((x+k)%n, 1)"), k: 3, want: claims{"b": discards(grid.Shift(3).Wrapped())}},
 	{name: "a range with an offset", source: line("", "b.Set(x-at.Origin(), 1)"), items: grid.Span(-9, side-9), want: claims{"b": discards(grid.Shift(9))}},
 	{name: "a range longer than the buffer", source: line("", "if x >= n { return }; b.Set(x, 1)"), items: grid.Span(0, 2*side), want: claims{"b": discards(own)}},
@@ -266,6 +269,9 @@ func TestWritesThatMayMeetAreRefused(t *testing.T) {
 		line("", "b.Set(min(x, n-1), 1)"):                              sameX,
 		line("", "if a.At(x) == x { b.Set(k, 1) }"):                    sameX,
 		line("", "for i := range n { b.Set(i, x) }"):                   sameX,
+		plane("", "v.Set(x-y+h, 1)"):                                   "the same for different at.Y",
+		plane("", "b.Set(x+y, y, 1)"):                                  "",
+		plane("", "b.Set(x+y, x-y, 1)"):                                "",
 		plane("", "v.Set(y, x)"):                                       sameX,
 		line("group=4", "b.Set(at.Local(), 1)"):                        "the same for different group.X",
 		line("", "b.Set(x, 1); b.Set(x+1, 2)"):                         "overlap",

@@ -75,7 +75,7 @@ func (w *author) expr(depth int) string {
 			"((E+w)%w)", "((E+n-1)%n)", "((E+1)%h)", "(E&(n-1))", "min(max(E, 0), w-1)", "pick(B, E, E)")
 	}
 	return w.expand(depth, "(E+E)", "(E-E)", "(E*E)", "(E*U)", "(E/U)", "(E%U)", "(E/E)", "(E%E)", "(E/-K)", "(E%-K)", "(-E)", "(^E)", "(E>>K)", "(E<<K)",
-		"(E<<(E&3))", "(E>>E)", "(E&K)", "(E&E)", "(E|K)", "(E^K)", "(E^E)", "(E&^K)", "min(E, E)", "max(E, E)", "absolute(E)", "int(T(E))", "int(T(E)+K)",
+		"(E<<(E&3))", "(E>>E)", "(E&K)", "(E&E)", "(E|K)", "(E^K)", "(I^U)", "(E^E)", "(E&^K)", "min(E, E)", "max(E, E)", "absolute(E)", "int(T(E))", "int(T(E)+K)",
 		"int(T(E)-K)", "int(T(E)*100)", "int(-T(E))", "int(^T(E))", "int(T(E)/K)", "int(T(E)%K)", "int(T(E)>>1)", "int(min(T(E), K))", "int(T(T(E)))",
 		"(E+9223372036854775807)", "(E*4611686018427387904)", "count(E)", "table[E&3]", "table[E]", "load(a, E)", "int(float32(E)/2)", "(pair{E, E}).q")
 }

@@ -12,6 +12,8 @@ const (
 	maxShift = 62
 	// maxPeriods is the most turns of a remainder that each get a case.
 	maxPeriods = 3
+	// maxFlips is the same for the stretches in which a flipped bit is 0 or 1.
+	maxFlips = 8
 )
 
 type quotient struct {
@@ -95,24 +97,27 @@ func (s *Solver) runOf(f form, divisor int) run {
 	return outer
 }
 
+// period splits the case by a over a positive divisor, rounded down, if that takes at most limit values.
+func (s *Solver) period(a form, divisor, limit int) (period int, ok bool) {
+	first, last := floorDiv(s.lower(a), divisor), floorDiv(s.upper(a), divisor)
+	if add(last, -first) >= limit {
+		return 0, false
+	}
+	for period = first; period < last; period++ {
+		if over, ok := s.decide(a.offset(mul(-period-1, divisor))); !over {
+			return period, ok
+		}
+	}
+	return period, true
+}
+
 // modulo returns what is left of a after [Solver.quotient].
 func (s *Solver) modulo(a form, divisor int) form {
-	lo, hi := s.lower(a), s.upper(a)
-	if !finite(lo) || !finite(hi) {
+	if !finite(s.lower(a)) || !finite(s.upper(a)) {
 		return s.between(0, divisor-1)
 	}
-	if first, last := floorDiv(lo, divisor), floorDiv(hi, divisor); add(last, -first) < maxPeriods {
-		for period := first; ; period++ {
-			rest := a.offset(mul(-period, divisor))
-			if period >= last {
-				return rest
-			}
-			if over, ok := s.decide(rest.offset(-divisor)); !ok {
-				break
-			} else if !over {
-				return rest
-			}
-		}
+	if period, ok := s.period(a, divisor, maxPeriods); ok {
+		return a.offset(mul(-period, divisor))
 	}
 	if rest := a.minus(s.quotient(a, divisor).times(divisor)); rest.ok() && s.holds(rest) && s.upper(rest) < divisor {
 		return rest
@@ -124,6 +129,11 @@ func isPower(n int) bool { return 0 < n && n < 1<<maxShift && n&(n-1) == 0 }
 
 // bitwise takes a constant, if there is one, as b.
 func (s *Solver) bitwise(op ir.Op, a, b form) form {
+	if op == ir.BitXor && b.n == 0 && isPower(b.constant) {
+		if period, ok := s.period(a, b.constant, maxFlips); ok {
+			return a.offset(b.constant * (1 - 2*(period&1)))
+		}
+	}
 	switch mask := b.constant; {
 	case b.n > 0:
 	case op == ir.BitAnd && isPower(mask+1):
