@@ -29,7 +29,7 @@ func wave(q *runtime.Queue, f *flags) error {
 	if err != nil {
 		return err
 	}
-	prev := cur.Clone()
+	next := cur.Clone()
 
 	// The clock starts after the first steps, which load, allocate and compile.
 	warmUp, start := min(2, f.steps/2), time.Now()
@@ -41,8 +41,10 @@ func wave(q *runtime.Queue, f *flags) error {
 			}
 			start = time.Now()
 		}
-		q.Submit(step(prev, cur, 0.0625, f.split))
-		prev, cur = cur, prev
+		task := stepTask(cur.Box(), next, cur, 0.0625)
+		task.Hints = []runtime.Hint{f.split}
+		q.Submit(task)
+		cur, next = next, cur
 		progress.submitted(i + 1)
 	}
 	err = q.Barrier()

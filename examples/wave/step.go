@@ -1,55 +1,16 @@
 package main
 
-import (
-	"github.com/celer/celer/grid"
-	"github.com/celer/celer/runtime"
-)
+import "github.com/celer/celer/kernel"
 
-// step overwrites prev with the field one step after cur. Each chunk reads its own cells of cur and the
-// four neighbours of each; from that alone celer knows which cells to move between nodes and devices.
-func step(prev, cur *field, c float32, split runtime.Hint) runtime.Kernel {
-	dst, src, k := prev.ReadWrite(grid.OneToOne()), cur.Read(grid.Star(1, 1)), runtime.Scalar(c)
-	h, w := cur.Shape().Len(0), cur.Shape().Len(1)
-	return runtime.Kernel{
-		Name:  "step",
-		Range: cur.Box(),
-		Args:  []runtime.Arg{dst, src, k},
-		Hints: []runtime.Hint{split},
-		Go: func(ch *runtime.Chunk) {
-			next, u, c := dst.View(ch), src.View(ch), k.Value(ch)
-			y0, y1 := ch.Box.Span(0)
-			x0, x1 := ch.Box.Span(1)
-			for y := y0; y < y1; y++ {
-				up, down := u.Row(max(y-1, 0), x0, x1), u.Row(min(y+1, h-1), x0, x1)
-				before, after := u.At(y, max(x0-1, 0)), u.At(y, min(x1, w-1))
-				stepRow(next.Row(y, x0, x1), u.Row(y, x0, x1), up, down, before, after, c)
-			}
-		},
-		OpenCL: `
-CELER_KERNEL(next, u, c) {
-	const long y = CELER_ID(0), x = CELER_ID(1), h = CELER_LEN(u, 0), w = CELER_LEN(u, 1);
-	const float mid = CELER_AT(u, y, x);
-	const float around = CELER_AT(u, max(y - 1, 0L), x) + CELER_AT(u, min(y + 1, h - 1), x) +
-		CELER_AT(u, y, max(x - 1, 0L)) + CELER_AT(u, y, min(x + 1, w - 1));
-	CELER_AT(next, y, x) = 2 * mid - CELER_AT(next, y, x) + c * (around - 4 * mid);
-}`,
-	}
-}
+//go:generate go tool celer gen
 
-// stepRow updates one row, given the cells just before and after it.
-func stepRow(next, row, up, down []float32, before, after, c float32) {
-	n := len(row)
-	next, up, down = next[:n], up[:n], down[:n] // so that the loop needs no bounds checks
-	left, mid := before, row[0]
-	for x := 0; x < n-1; x++ {
-		right := row[x+1]
-		next[x] = cell(next[x], mid, up[x]+down[x]+left+right, c)
-		left, mid = mid, right
-	}
-	next[n-1] = cell(next[n-1], mid, up[n-1]+down[n-1]+left+after, c)
-}
-
-// cell converts each product, which keeps Go from fusing it with an add on some processors.
-func cell(prev, mid, around, c float32) float32 {
-	return float32(2*mid) - prev + float32(c*(around-float32(4*mid)))
+// step turns next, which holds the field one step before cur, into the field one step after it. From the
+// indices alone celer knows which cells to move between nodes and devices.
+//
+//celer:kernel
+func step(at kernel.Item2, next, cur kernel.View2[float32], c float32) {
+	y, x := at.Y, at.X
+	h, w := cur.Size()
+	around := cur.At(max(y-1, 0), x) + cur.At(min(y+1, h-1), x) + cur.At(y, max(x-1, 0)) + cur.At(y, min(x+1, w-1))
+	next.Set(y, x, 2*cur.At(y, x)-next.At(y, x)+c*(around-4*cur.At(y, x)))
 }

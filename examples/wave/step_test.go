@@ -24,14 +24,17 @@ var (
 )
 
 var _ = Describe("The step", func() {
-	for _, kind := range []string{"cpu", "opencl"} {
+	for _, kind := range []string{"cpu", "cpu (no C compiler)", "opencl"} {
 		for _, nodes := range jobSizes {
 			It(fmt.Sprintf("gives the serial loop's bits on %d nodes with 1 to 3 %s devices, also where fusing would show", nodes, kind), func() {
+				options := []runtime.Option{runtime.WithCacheDir(cacheDir)}
 				if kind == "opencl" {
 					needOpenCL()
+				} else if kind != "cpu" {
+					options = append(options, runtime.WithCC("none"))
 				}
 				for devices := 1; devices <= 3; devices++ {
-					testutil.Cluster{Nodes: nodes, Devices: devices, OpenCL: kind == "opencl"}.Run(GinkgoT(), agreesWithSerialLoop)
+					testutil.Cluster{Nodes: nodes, Devices: devices, OpenCL: kind == "opencl"}.Run(GinkgoT(), agreesWithSerialLoop, options...)
 				}
 			})
 		}
@@ -41,7 +44,7 @@ var _ = Describe("The step", func() {
 		sent := func(steps int) (cells int) {
 			recording := testutil.Cluster{Nodes: nodes, Devices: 2}.Run(GinkgoT(), func(q *runtime.Queue) error {
 				return wave(q, &flags{size: 41, steps: steps, split: splits[split], out: dir + "/out.npy"})
-			})
+			}, runtime.WithCacheDir(cacheDir))
 			for _, p := range recording.Pilots().Records() {
 				cells += p.Box.Area()
 			}
@@ -74,7 +77,9 @@ func agreesWithSerialLoop(q *runtime.Queue) error {
 				shape := grid.Size(start.h, start.w)
 				prev, cur := runtime.NewBufferFrom(q, shape, start.cells), runtime.NewBufferFrom(q, shape, start.cells)
 				for range steps {
-					q.Submit(step(prev, cur, c, splits[split]))
+					task := stepTask(cur.Box(), prev, cur, c)
+					task.Hints = []runtime.Hint{splits[split]}
+					q.Submit(task)
 					prev, cur = cur, prev
 				}
 				got, err := cur.Fetch()

@@ -29,11 +29,11 @@ func TestSpecs(t *testing.T) {
 	RunSpecs(t, "wave")
 }
 
-// bin holds the built wave and celer; dir is where a spec runs them.
-var bin, dir string
+// bin holds the built wave and celer, and cacheDir the kernels that they build; dir is where a spec runs them.
+var bin, cacheDir, dir string
 
 var _ = BeforeSuite(func() {
-	bin = GinkgoT().TempDir()
+	bin, cacheDir = GinkgoT().TempDir(), GinkgoT().TempDir()
 	output, err := exec.Command("go", "build", "-o", bin, ".", "../../cmd/celer").CombinedOutput()
 	Expect(err).To(Succeed(), "%s", output)
 })
@@ -62,7 +62,7 @@ func command(nodes int, devices string, args ...string) *exec.Cmd {
 		cmd = exec.Command(filepath.Join(bin, "celer"), append([]string{"run", "-n", fmt.Sprint(nodes), "--devices", devices}, cmd.Args...)...)
 	}
 	cmd.Dir, cmd.Env = dir, slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "CELER_") })
-	if nodes == 0 {
+	if cmd.Env = append(cmd.Env, "CELER_CACHE_DIR="+cacheDir); nodes == 0 {
 		cmd.Env = append(cmd.Env, "CELER_DEVICES="+devices)
 	}
 	return cmd

@@ -56,7 +56,11 @@ func (l *rowLoop) stepRow(y int) {
 	stepRow(l.prev[y*n:][:n], row, l.cur[max(y-1, 0)*n:][:n], l.cur[min(y+1, n-1)*n:][:n], row[0], row[n-1], coefficient)
 }
 
-func againstRowLoop(*suite.Env) (rows []suite.Row, err error) {
+func againstRowLoop(form string, limit float64, step stepper) func(*suite.Env) ([]suite.Row, error) {
+	return func(*suite.Env) ([]suite.Row, error) { return compareWithRowLoop(form, limit, step) }
+}
+
+func compareWithRowLoop(form string, limit float64, step stepper) (rows []suite.Row, err error) {
 	const steps = 10
 	var pool hostmem.Pool
 	defer pool.Close()
@@ -67,15 +71,16 @@ func againstRowLoop(*suite.Env) (rows []suite.Row, err error) {
 	}
 	err = runtime.Run(context.Background(), func(q *runtime.Queue) error {
 		p := newPond(q, cpuSide, start)
+		p.step = step
 		best, err := suite.Fastest(15, func() error { return p.advance(steps) }, func() error { peer.advance(steps); return nil })
 		if err != nil {
 			return err
 		}
 		rows = []suite.Row{{
-			Measure: "wave step, 4096 x 4096, explicit Go kernel", Unit: "ms", Target: suite.AtMost(1.1),
+			Measure: "wave step, 4096 x 4096, " + form, Unit: "ms", Target: suite.AtMost(limit),
 			Celer: suite.Each(best[0], steps, time.Millisecond), Peer: suite.Each(best[1], steps, time.Millisecond), PeerName: "Go row loop",
 		}}
 		return p.agrees(peer.cur)
-	}, runtime.WithDevices("cpu"))
+	}, runtime.WithDevices("cpu"), runtime.WithCC("none"))
 	return rows, err
 }
