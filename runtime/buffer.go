@@ -52,7 +52,7 @@ func newBuffer[T any](q *Queue, spec taskgraph.BufferSpec, data []T, borrowed bo
 	}
 	spec.ElemSize, spec.ElemAlign = int(elem.Size()), elem.Align()
 	b := &Buffer[T]{buffer{queue: q, borrowed: borrowed}}
-	b.desc.Store(q.engine.NewBuffer(spec, asBytes(data), borrowed, site))
+	b.desc.Store(q.engine.NewBuffer(spec, elem, asBytes(data), borrowed, site))
 	return b
 }
 

@@ -5,8 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strconv"
 
 	"github.com/celer/celer/grid"
+	"github.com/celer/celer/internal/divergence"
 	"github.com/celer/celer/internal/npy"
 	"github.com/celer/celer/taskgraph"
 )
@@ -32,6 +34,7 @@ func Load[T any](q *Queue, path string, hints ...Hint) (*Buffer[T], error) {
 		release()
 		return nil, err
 	}
+	q.engine.Agree("load of", strconv.Quote(path), site, divergence.Fact{Label: "file", Value: file.Summary()})
 	b := newBuffer[T](q, taskgraph.BufferSpec{Name: filepath.Base(path), Shape: file.Shape()}, nil, false, site)
 	dst := b.DiscardWrite(grid.OneToOne())
 	q.submitWith(HostTask{Name: "load", Range: b.Box(), Args: []Arg{dst}, Hints: hints, Go: func(ch *Chunk) error {

@@ -181,9 +181,7 @@ var _ = Describe("A queue", func() {
 		go func() {
 			defer GinkgoRecover()
 			defer close(gate)
-			Eventually(log.Contents).Should(And(
-				MatchRegexp(`N1 warn: no progress for 20ms; in flight: I\d+ running \[1,2\) on the host for host task T2 "stuck" \(run_test.go:\d+\)\n`),
-				MatchRegexp(`N0 warn: no progress for 20ms; in flight: I\d+ awaiting \[1,2\) of B0 "numbers" for fence T3 \(run_test.go:\d+\)\n`)))
+			Eventually(log.Contents).Should(MatchRegexp(`N0 warn:   node 1: running \[1,2\) on the host, for host task T2 "stuck" \(run_test.go:\d+\)\n`))
 			reports := func() int { return strings.Count(string(log.Contents()), `T2 "stuck"`) }
 			Consistently(reports, "100ms").Should(Equal(reports()))
 		}()

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/celer/celer/internal/ids"
+	"github.com/celer/celer/internal/tree"
 	"github.com/celer/celer/internal/wire"
 )
 
@@ -53,7 +54,7 @@ type group struct {
 	id   ids.Group
 
 	fromParent   chan message
-	fromChildren [fanout]chan message
+	fromChildren [tree.Fanout]chan message
 
 	busy atomic.Bool
 	// interrupted is set once a call has ended half done, which leaves the group out of step.
@@ -80,7 +81,7 @@ func (g *group) mailbox(from *link) chan message {
 	if from == g.node.parent {
 		return g.fromParent
 	}
-	return g.fromChildren[(from.peer-1)%fanout]
+	return g.fromChildren[tree.Place(from.peer)]
 }
 
 func (g *group) Barrier(ctx context.Context) error {

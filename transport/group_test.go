@@ -11,6 +11,8 @@ import (
 
 	"github.com/celer/celer/internal/ids"
 	"github.com/celer/celer/internal/wire"
+
+	"github.com/celer/celer/internal/tree"
 )
 
 func TestBarrierWaitsForEveryNode(t *testing.T) {
@@ -86,7 +88,7 @@ func TestCollectivesOfManyNodesUseOnlyTheControlTree(t *testing.T) {
 	})...)
 	closeAll(t, job)
 	for _, tr := range job {
-		if links := len(tr.(*node).links); links > fanout+1 {
+		if links := len(tr.(*node).links); links > tree.Fanout+1 {
 			t.Errorf("node %d has %d connections", tr.Node(), links)
 		}
 	}

@@ -44,14 +44,18 @@ func (in *inbox) pilots(from ids.Node, pilots []Pilot) {
 	}
 }
 
-func (in *inbox) failed(err error) {
+func (in *inbox) note(from ids.Node, note []byte) { in.deliver(func(h Handler) { h.Note(from, note) }) }
+
+func (in *inbox) failed(err error) { in.deliver(func(h Handler) { h.Failed(err) }) }
+
+func (in *inbox) deliver(event func(Handler)) {
 	in.mu.Lock()
 	h := in.handler
 	if h == nil {
-		in.backlog = append(in.backlog, func(h Handler) { h.Failed(err) })
+		in.backlog = append(in.backlog, event)
 	}
 	in.mu.Unlock()
 	if h != nil {
-		h.Failed(err)
+		event(h)
 	}
 }

@@ -184,14 +184,20 @@ type heardPilot struct {
 	Pilot
 }
 
+type heardNote struct {
+	from NodeID
+	text string
+}
+
 // A recorder is a Handler that queues what it is told.
 type recorder struct {
 	pilots   chan heardPilot
 	failures chan error
+	notes    chan heardNote
 }
 
 func record(tr Transport) recorder {
-	r := recorder{make(chan heardPilot, 1<<13), make(chan error, 2)}
+	r := recorder{make(chan heardPilot, 1<<13), make(chan error, 2), make(chan heardNote, 16)}
 	tr.Start(r)
 	return r
 }
@@ -201,6 +207,8 @@ func (r recorder) Pilots(from NodeID, pilots []Pilot) {
 		r.pilots <- heardPilot{from, p}
 	}
 }
+
+func (r recorder) Note(from NodeID, note []byte) { r.notes <- heardNote{from, string(note)} }
 
 func (r recorder) Failed(err error) { r.failures <- err }
 

@@ -86,6 +86,12 @@ func (r *linkReader) handle(f wire.Frame) error {
 	switch {
 	case r.role == roleControl && f.Kind == wire.Collective:
 		return r.onCollective(f)
+	case r.role == roleControl && f.Kind == wire.Note:
+		note, err := r.in.Append(nil, f.Size)
+		if err == nil {
+			r.node.inbox.note(r.peer, note)
+		}
+		return err
 	case r.role == roleControl && f.Kind == wire.Leaving, r.role == roleLobby && f.Kind == wire.Assembled:
 		if !r.didSignal {
 			r.didSignal = true

@@ -61,6 +61,16 @@ func (l *link) sendFrame(f wire.Frame) {
 	}
 }
 
+func (l *link) sendNote(note []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ended == nil {
+		l.out.Frame(wire.Frame{Kind: wire.Note, Size: len(note)})
+		copy(l.out.Extend(len(note)), note)
+		l.flushControl()
+	}
+}
+
 // flushControl is flush for the links that connect while the job assembles, not on demand.
 func (l *link) flushControl() {
 	l.writeDirectly()

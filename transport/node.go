@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/celer/celer/internal/ids"
+	"github.com/celer/celer/internal/tree"
 	"github.com/celer/celer/internal/wire"
 )
 
@@ -23,9 +24,6 @@ type network interface {
 
 // errCrossed says that the peer is making the same connection from its end.
 var errCrossed = errors.New("both ends dialled")
-
-// fanout is the most children that a node has in the control tree, whose root is node 0.
-const fanout = 4
 
 // How long the last frames may take before a node closes its connections regardless.
 const (
@@ -70,9 +68,9 @@ func newNode(id ids.Node, size int, net network) *node {
 	}
 	n.life, n.die = context.WithCancelCause(context.Background())
 	if id > 0 {
-		n.parent = n.addLink((id-1)/fanout, roleControl)
+		n.parent = n.addLink(tree.Parent(id), roleControl)
 	}
-	for child := id*fanout + 1; child <= (id+1)*fanout && int(child) < size; child++ {
+	for _, child := range tree.Children(id, size) {
 		n.children = append(n.children, n.addLink(child, roleControl))
 	}
 	return n
@@ -152,6 +150,19 @@ func (n *node) SendPilots(to ids.Node, pilots []Pilot) {
 		return
 	}
 	l.sendPilots(pilots)
+}
+
+func (n *node) SendNote(to ids.Node, note []byte) {
+	switch {
+	case len(note) > wire.MaxNote:
+		_ = n.fail(fmt.Errorf("a note of %d bytes is over the limit of %d", len(note), wire.MaxNote)) // the handler is told
+	case n.parent != nil && to == n.parent.peer:
+		n.parent.sendNote(note)
+	case to > 0 && n.isPeer(to) && tree.Parent(to) == n.id:
+		n.children[tree.Place(to)].sendNote(note)
+	default:
+		_ = n.fail(fmt.Errorf("node %d is not next to node %d in the control tree", to, n.id))
+	}
 }
 
 func (n *node) Send(to ids.Node, id ids.Message, src Payload, done Done) {

@@ -18,7 +18,7 @@ func TestPilotsArriveInOrderAlsoBeforeStart(t *testing.T) {
 		boxes := []grid.Box{{}, grid.Size().Box(), grid.Span(-3, 1<<40), grid.Span(1, 2).By(3, 400), grid.Span(1, 2).By(3, 4).By(5, 70000)}
 		pilots := make([]Pilot, 3*wire.MaxPilots)
 		for i := range pilots {
-			pilots[i] = Pilot{MessageID(i), TransferID{Task: 1 << 33, Buffer: 2, Reduction: 3}, boxes[i%len(boxes)]}
+			pilots[i] = Pilot{MessageID(i), TransferID{Task: 1 << 33, Buffer: 2, Reduction: 3}, boxes[i%len(boxes)], uint64(i) << 60}
 		}
 		early := 2*wire.MaxPilots + 1
 		job[0].SendPilots(1, pilots[:early])

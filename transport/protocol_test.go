@@ -92,6 +92,8 @@ var brokenInputs = []struct {
 	{roleData, frames(wire.Frame{Kind: wire.Credit, Total: 1}), "credit came back"},
 	{roleData, frames(wire.Frame{Kind: wire.Collective}), "unexpected collective"},
 	{roleData, frames(wire.Frame{Kind: wire.Goodbye}), "goodbye before"},
+	{roleData, frames(wire.Frame{Kind: wire.Note}), "unexpected note"},
+	{roleControl, frames(wire.Frame{Kind: wire.Note, Size: 8})[:7], "unexpected EOF"},
 	{roleControl, frames(wire.Frame{Kind: wire.Eager}), "unexpected eager"},
 	{roleControl, frames(wire.Frame{Kind: wire.Leaving}, wire.Frame{Kind: wire.Leaving}), "unexpected leaving"},
 	{roleControl, frames(wire.Frame{Kind: wire.Collective}, wire.Frame{Kind: wire.Collective}), "out of turn"},

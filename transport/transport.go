@@ -31,6 +31,8 @@ type Pilot struct {
 	Message  ids.Message
 	Transfer ids.Transfer
 	Box      grid.Box
+	// Digest sums up what the sender was told to do, up to the transfer's task. The transport only carries it.
+	Digest uint64
 }
 
 // A Payload is the runs of Layout within Data, in order. The two ends of a message may have different
@@ -51,6 +53,8 @@ type Handler interface {
 	// Pilots hands over pilots, in the order in which their sender sent them. The slice is only lent.
 	// Pilots of different senders may be handed over concurrently.
 	Pilots(from ids.Node, pilots []Pilot)
+	// Note hands over a note. Those of one sender come in order.
+	Note(from ids.Node, note []byte)
 	// Failed reports, at most once, that a peer aborted the job ([*AbortError]), that one was lost
 	// ([*LostError]), or an error that this node's transport found. It does not echo a local Abort.
 	Failed(err error)
@@ -72,6 +76,10 @@ type Transport interface {
 	// Receive fills dst with a peer's payload, whether it is sent before or after. Messages match in
 	// any order. A payload of another size fails the job and writes nothing.
 	Receive(from ids.Node, id ids.Message, dst Payload, done Done)
+
+	// SendNote sends up to 1 MiB to a neighbour in the control tree, in which the parent of node n is
+	// (n-1)/4. It does not keep the slice, and never needs a new connection.
+	SendNote(to ids.Node, note []byte)
 
 	// Group returns the communicator of a group, the same one every time. Groups share no state.
 	Group(id ids.Group) Communicator

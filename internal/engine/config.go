@@ -34,6 +34,8 @@ type Config struct {
 	Dry *Dry
 	// Checks, if set, replaces the live runtime's policies. Without a Warn of its own it logs.
 	Checks *taskgraph.Checks
+	// TrustPeers turns divergence detection off, on all nodes or none. It is there to measure what that costs.
+	TrustPeers bool
 
 	// Graphs, if set, turns recording on and receives the node's graphs when it closes, also after a failure.
 	Graphs func(Graphs)

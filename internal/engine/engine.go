@@ -10,9 +10,11 @@ import (
 	"github.com/celer/celer/cmdgraph"
 	"github.com/celer/celer/internal/config"
 	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/divergence"
 	"github.com/celer/celer/internal/executor"
 	"github.com/celer/celer/internal/launch/link"
 	"github.com/celer/celer/internal/scheduler"
+	"github.com/celer/celer/internal/stall"
 	"github.com/celer/celer/taskgraph"
 	"github.com/celer/celer/transport"
 )
@@ -42,6 +44,8 @@ type Engine struct {
 	executor    *executor.Executor // nil in a dry run
 	meter       meter
 	watching    sync.WaitGroup
+	checker     *divergence.Checker // nil without peers
+	stalls      *stall.Surveyor
 
 	mu        sync.Mutex // guards the rest
 	tasks     *taskgraph.Generator
@@ -75,7 +79,7 @@ func (e *Engine) Err() error {
 }
 
 // Fail ends the job with err, unless it has already ended.
-func (e *Engine) Fail(err error) { e.cancel(err) }
+func (e *Engine) Fail(err error) { e.cancel(asRelayed(err)) }
 
 // abort tells the peers of the first error. If that came from one of them, they know.
 func (e *Engine) abort() {

@@ -2,11 +2,8 @@ package engine
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 
 	"github.com/celer/celer/cmdgraph"
@@ -125,20 +122,12 @@ func (e *Engine) connect() (err error) {
 	}
 	// Fail may be called from within the transport, and must not wait for it.
 	context.AfterFunc(e.ctx, e.abort)
+	e.joinTree()
 	e.executor = executor.New(e.ctx, executor.Config{
 		Devices: e.devices, Transport: e.transport, Check: s.Check, Fail: e.Fail, Idle: e.meter.executorIdle,
+		Suspect: e.suspect, Note: e.hear,
 	})
 	return nil
-}
-
-// buildID tells programs apart by their modules, versions and build settings.
-func buildID() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return ""
-	}
-	sum := sha256.Sum256([]byte(info.String()))
-	return hex.EncodeToString(sum[:8])
 }
 
 func (e *Engine) startGenerators() {

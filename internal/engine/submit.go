@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/config"
@@ -33,6 +34,7 @@ func (e *Engine) change(f func() error) error {
 	if e.executor != nil && !holding {
 		e.executor.Throttle()
 	}
+	e.keepPace()
 	return nil
 }
 
@@ -68,6 +70,7 @@ func (e *Engine) lower(f func() error) (holding bool, err error) {
 
 func (e *Engine) addWork(task *taskgraph.Record, work *executor.Work) {
 	work.Task = task.ID
+	e.noteTask(task, work)
 	switch {
 	case e.executor != nil:
 		e.executor.AddWork(work)
@@ -115,7 +118,7 @@ func (e *Engine) Submit(spec *taskgraph.Spec, work *executor.Work) {
 
 // NewBuffer creates a buffer. If it is initialised, initial holds its contents, which are copied unless
 // they are borrowed. After an error it returns a description that no queue accepts.
-func (e *Engine) NewBuffer(spec taskgraph.BufferSpec, initial []byte, borrowed bool, site string) *taskgraph.Buffer {
+func (e *Engine) NewBuffer(spec taskgraph.BufferSpec, elem reflect.Type, initial []byte, borrowed bool, site string) *taskgraph.Buffer {
 	buffer := &taskgraph.Buffer{Shape: spec.Shape}
 	_ = e.change(func() error { // the error sticks
 		made, err := e.tasks.NewBuffer(spec)
@@ -126,6 +129,9 @@ func (e *Engine) NewBuffer(spec taskgraph.BufferSpec, initial []byte, borrowed b
 			return fmt.Errorf("%s: new buffer: %w", site, err)
 		}
 		buffer = made
+		if e.checker != nil {
+			e.checker.Buffer(made, elem, initial, site)
+		}
 		return e.pace()
 	})
 	return buffer
@@ -175,7 +181,12 @@ func (e *Engine) Rename(b *taskgraph.Buffer, name string) *taskgraph.Buffer {
 }
 
 // ReleaseBuffer frees a buffer after its last use.
-func (e *Engine) ReleaseBuffer(b *taskgraph.Buffer) { e.do(func() { e.tasks.ReleaseBuffer(b) }) }
+func (e *Engine) ReleaseBuffer(b *taskgraph.Buffer) {
+	e.do(func() {
+		e.tasks.ReleaseBuffer(b)
+		e.noteCall("release of buffer", b.ID)
+	})
+}
 
 // NewHostObject creates a host object, which is owned if it has a destructor.
 func (e *Engine) NewHostObject(destroy func() error) *taskgraph.HostObject {
@@ -184,13 +195,17 @@ func (e *Engine) NewHostObject(destroy func() error) *taskgraph.HostObject {
 		if object = e.tasks.NewHostObject(destroy != nil); destroy != nil {
 			e.addResource(executor.Resource{Object: object.ID, Destroy: destroy})
 		}
+		e.noteCall("new host object", object.ID)
 	})
 	return object
 }
 
 // ReleaseHostObject ends a host object's life after its last use.
 func (e *Engine) ReleaseHostObject(object *taskgraph.HostObject) {
-	e.do(func() { e.tasks.ReleaseHostObject(object) })
+	e.do(func() {
+		e.tasks.ReleaseHostObject(object)
+		e.noteCall("release of host object", object.ID)
+	})
 }
 
 // NewGroup returns a collective group that no task has used.
@@ -198,6 +213,7 @@ func (e *Engine) NewGroup() (group taskgraph.GroupID) {
 	e.do(func() {
 		e.lastGroup++
 		group = e.lastGroup
+		e.noteCall("new group", group)
 	})
 	return group
 }
@@ -238,16 +254,20 @@ func (e *Engine) FenceHostObject(object *taskgraph.HostObject, site string, noti
 // Epoch adds an epoch and waits for it.
 func (e *Engine) Epoch(action taskgraph.Action) error {
 	reached := make(chan struct{})
+	work := &executor.Work{Notify: func() { close(reached) }}
 	if err := e.change(func() error {
 		task, err := e.tasks.Epoch(action)
 		if err == nil {
-			e.addWork(task, &executor.Work{Notify: func() { close(reached) }})
+			e.addWork(task, work)
 		}
 		return err
 	}); err != nil {
 		return err
 	}
-	return e.Await(reached)
+	if err := e.Await(reached); err != nil || work.Agreed == nil {
+		return err
+	}
+	return work.Agreed(e.ctx)
 }
 
 // Await waits until done is closed, and returns nil, or until the job ends, and returns why.

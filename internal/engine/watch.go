@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,8 +14,6 @@ import (
 const (
 	// watchPeriod is the longest time between two looks at the job.
 	watchPeriod = time.Second
-	// listedInstructions is how many instructions a stall warning names.
-	listedInstructions = 16
 	// warningsPerKind keeps a mistake in a loop from flooding the log.
 	warningsPerKind = 10
 )
@@ -50,23 +47,31 @@ func (e *Engine) watch() {
 		changes        int
 		completed      int64
 		quiet, stalled time.Duration
+		still          time.Duration // since anything completed, whether or not more is pending
 	)
 	for {
 		select {
 		case <-e.ctx.Done():
 			return
+		case <-e.stalls.Asked():
+			now, _ := e.executor.Progress()
+			e.stalls.Answer(e.state(now == completed && still >= e.settings.StallTime/2))
+			continue
 		case <-ticker.C:
 		}
 		if quiet += period; quiet >= watchPeriod {
 			changes, quiet = e.flushIfUnchanged(changes), 0
 		}
 		now, pending := e.executor.Progress()
+		if still += period; now != completed {
+			still = 0
+		}
 		if now != completed || !pending {
 			completed, stalled = now, 0
 			continue
 		}
 		if stalled += period; stalled >= e.settings.StallTime && stalled-period < e.settings.StallTime {
-			e.warnOfStall()
+			e.stalls.Stalled(e.state(true))
 		}
 	}
 }
@@ -81,14 +86,6 @@ func (e *Engine) flushIfUnchanged(before int) int {
 		_, _ = e.lower(e.scheduler.Flush) // the error sticks
 	}
 	return changes
-}
-
-func (e *Engine) warnOfStall() {
-	lines := e.executor.InFlight()
-	if more := len(lines) - listedInstructions; more > 0 {
-		lines = append(lines[:listedInstructions], fmt.Sprintf("and %d more", more))
-	}
-	e.log.Warn(fmt.Sprintf("no progress for %v; in flight: %s", e.settings.StallTime, strings.Join(lines, "; ")))
 }
 
 // A meter measures starvation: the time for which the executor is idle while the scheduler is busy or

@@ -30,6 +30,10 @@ type Config struct {
 	Check bool
 	// Fail is told of every failure, on any goroutine. It must end the executor's context.
 	Fail func(error)
+	// Suspect is told, once, that what a peer sent does not fit this node's tasks. The executor then starts
+	// nothing more, and the job must fail soon. Note receives the transport's notes. Neither may block.
+	Suspect func(error)
+	Note    func(from ids.Node, note []byte)
 	// Idle, if set, is told whenever the executor runs out of instructions, or gets some again.
 	Idle func(bool)
 }
@@ -37,6 +41,10 @@ type Config struct {
 // Work is what a task needs beyond its instructions.
 type Work struct {
 	Task ids.Task
+	// Digest goes out with the task's pilots, and those that come in must have it.
+	Digest uint64
+	// Agreed, if set, waits until all nodes have submitted the same up to this task.
+	Agreed func(context.Context) error
 	// Kernel has the code of a kernel, and the parameters of a host task too.
 	Kernel device.Kernel
 	// Host runs a piece of a host task. Only collective tasks get a communicator.
@@ -80,6 +88,8 @@ type Executor struct {
 	dispatch    dispatch.Engine[job]
 	arbiter     arbiter.Arbiter[*job]
 	idle        bool
+	halted      bool // by a suspicion
+	digests     dag.Window[ids.Task, uint64]
 	works       dag.Window[ids.Task, *Work]
 	blocks      map[ids.Allocation]device.Block
 	pooled      map[ids.Allocation]bool
@@ -134,7 +144,7 @@ func New(ctx context.Context, config Config) *Executor {
 	}
 	e.room = make(chan struct{}, 1)
 	e.allocator = allocator{Serial: device.Serial[*job]{Run: e.runAllocation}, live: map[ids.Allocation]*instrgraph.Alloc{}}
-	e.arbiter.Request, e.arbiter.Complete = e.request, e.retire
+	e.arbiter.Request, e.arbiter.Complete, e.arbiter.Digest = e.request, e.retire, e.digests.Get
 	config.Transport.Start(handler{e})
 	return e
 }
@@ -216,11 +226,12 @@ func (e *Executor) stopped() bool { return e.ctx.Err() != nil }
 func (e *Executor) process(in *inbox) {
 	for _, work := range in.works {
 		e.works.Set(work.Task, work)
+		e.digests.Set(work.Task, work.Digest)
 	}
 	for i := range in.resources {
 		e.addResource(&in.resources[i])
 	}
-	if !e.stopped() {
+	if !e.stopped() && !e.halted {
 		e.advance(in)
 	}
 	for _, call := range in.calls {
@@ -237,7 +248,7 @@ func (e *Executor) advance(in *inbox) {
 	}
 	for i := range in.inbound {
 		if err := e.arbiter.Pilot(in.inbound[i].from, in.inbound[i].pilot); err != nil {
-			e.config.Fail(err)
+			e.suspect(err)
 			return
 		}
 	}
@@ -248,7 +259,7 @@ func (e *Executor) advance(in *inbox) {
 		slot.Data.executor, slot.Data.slot, slot.Data.instr = e, slot, instr
 	}
 	e.noteIdle()
-	for slot := e.dispatch.Next(); slot != nil && !e.stopped(); slot = e.dispatch.Next() {
+	for slot := e.dispatch.Next(); slot != nil && !e.stopped() && !e.halted; slot = e.dispatch.Next() {
 		e.issue(&slot.Data)
 	}
 	e.noteIdle()
@@ -292,6 +303,7 @@ func (e *Executor) collect(garbage *instrgraph.Garbage, before ids.Task) {
 
 func (e *Executor) releaseWorks(before ids.Task) {
 	for first, _ := e.works.Span(); first < before; first++ {
+		e.digests.DropFirst()
 		if work := e.works.DropFirst(); work != nil && work.Release != nil {
 			work.Release()
 		}

@@ -158,16 +158,26 @@ func (e *Executor) issueFence(j *job, fence *instrgraph.Fence) {
 
 func (e *Executor) issueEpoch(j *job, epoch *instrgraph.Epoch) {
 	e.collect(&epoch.Garbage, epoch.Task().ID)
-	switch {
+	switch work := e.works.Get(epoch.Task().ID); {
 	case epoch.Action == taskgraph.Barrier:
-		e.spawn(j, func() error { return e.config.Transport.Group(ids.RootGroup).Barrier(e.ctx) })
+		e.spawn(j, func() error { return e.barrier(work) })
 	case epoch.Action == taskgraph.Shutdown && !e.arbiter.Idle():
-		e.config.Fail(errors.New("a peer sent data that no task needed; do all nodes submit the same tasks?"))
+		e.suspect(errors.New("a peer sent data that no task needed; do all nodes submit the same tasks?"))
 	case epoch.Action == taskgraph.Shutdown && len(e.blocks)+len(e.operators)+len(e.destructors) > 0:
 		panic(fmt.Sprintf("celer: left at shutdown: %d allocations, %d reductions, %d host objects", len(e.blocks), len(e.operators), len(e.destructors)))
 	default:
 		e.retire(j)
 	}
+}
+
+// barrier meets the other nodes, once it is known that theirs is the same barrier.
+func (e *Executor) barrier(work *Work) error {
+	if work.Agreed != nil {
+		if err := work.Agreed(e.ctx); err != nil {
+			return err
+		}
+	}
+	return e.config.Transport.Group(ids.RootGroup).Barrier(e.ctx)
 }
 
 // retire completes an instruction.

@@ -83,20 +83,3 @@ func (j *job) describe() string {
 		return fmt.Sprintf("%T", instr)
 	}
 }
-
-// InFlight describes the instructions that have started and wait for no other, oldest first.
-func (e *Executor) InFlight() (lines []string) {
-	e.inspect(func() {
-		for _, slot := range e.dispatch.Running() {
-			line := slot.ID.String() + " " + slot.Data.describe()
-			if task := slot.Data.instr.Head().Task(); task != nil {
-				line += " for " + task.String()
-				if task.Site != "" {
-					line += " (" + task.Site + ")"
-				}
-			}
-			lines = append(lines, line)
-		}
-	})
-	return lines
-}

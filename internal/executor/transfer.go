@@ -13,6 +13,13 @@ type handler struct{ *Executor }
 
 func (h handler) Failed(err error) { h.config.Fail(err) }
 
+func (h handler) Note(from ids.Node, note []byte) { h.config.Note(from, note) }
+
+func (e *Executor) suspect(err error) {
+	e.halted = true
+	e.config.Suspect(err)
+}
+
 func (h handler) Pilots(from ids.Node, pilots []transport.Pilot) {
 	h.mu.Lock()
 	for _, pilot := range pilots {
@@ -24,7 +31,7 @@ func (h handler) Pilots(from ids.Node, pilots []transport.Pilot) {
 // sendPilots sends each run of pilots for one peer together.
 func (e *Executor) sendPilots(pilots []instrgraph.Pilot) {
 	for i, p := range pilots {
-		e.outbound = append(e.outbound, transport.Pilot{Message: p.Message, Transfer: p.Transfer, Box: p.Box})
+		e.outbound = append(e.outbound, transport.Pilot{Message: p.Message, Transfer: p.Transfer, Box: p.Box, Digest: e.digests.Get(p.Transfer.Task)})
 		if i+1 == len(pilots) || pilots[i+1].To != p.To {
 			e.config.Transport.SendPilots(p.To, e.outbound)
 			e.outbound = e.outbound[:0]
@@ -62,7 +69,7 @@ func (e *Executor) issueTransfer(j *job) {
 		err = e.arbiter.Gather(instr, e.config.Transport.Node(), e.bytes(instr.Allocation), j)
 	}
 	if err != nil {
-		e.config.Fail(err)
+		e.suspect(err)
 	}
 }
 

@@ -67,6 +67,15 @@ func named(path string, err error) error {
 // Close closes the file.
 func (r *Reader) Close() error { return r.file.Close() }
 
+// Summary says all that the header does, and how long it makes the file.
+func (r *Reader) Summary() string {
+	order := "C"
+	if r.fortran {
+		order = "Fortran"
+	}
+	return fmt.Sprintf("%v of %s in %s order, %d bytes", r.shape, r.elem.descr(), order, r.offset+r.dataSize())
+}
+
 // Shape returns the array's shape.
 func (r *Reader) Shape() grid.Shape { return r.shape }
 

@@ -23,6 +23,7 @@ const (
 	MaxEager  = 64 << 10 // bytes of a payload that is sent unasked
 	MaxPiece  = 1 << 20  // bytes of one piece of a payload or of a collective message
 	MaxText   = 64 << 10 // bytes of an error's text or of a build's name
+	MaxNote   = 1 << 20  // bytes of a note
 )
 
 // ErrMalformed is wrapped by the errors for bytes that break the protocol, as opposed to errors of
@@ -48,6 +49,7 @@ const (
 	Lost                       // the last frame when Node was lost; Size bytes of text follow
 	Hello                      // Node, one of Total, wants a connection for purpose Op; its build's name follows
 	Welcome                    // the answer to Hello is Op; Size bytes of text follow
+	Note                       // Size bytes for a neighbour in the control tree follow
 )
 
 // A Frame is a header. Fields that its kind does not carry are zero.
@@ -66,6 +68,7 @@ type Pilot struct {
 	Message  ids.Message
 	Transfer ids.Transfer
 	Box      grid.Box
+	Digest   uint64
 }
 
 // fieldSet has a bit for each entry of [Frame.fields].
@@ -108,6 +111,7 @@ var formats = [...]format{
 	Lost:       {"lost", hasNode | hasSize, MaxText},
 	Hello:      {"hello", hasOp | hasNode | hasTotal | hasSize, MaxText},
 	Welcome:    {"welcome", hasOp | hasSize, MaxText},
+	Note:       {"note", hasSize, MaxNote},
 }
 
 func (k Kind) known() bool { return k >= Pilots && int(k) < len(formats) }

@@ -121,6 +121,7 @@ func (r *Reader) Pilot() (Pilot, error) {
 	p := Pilot{
 		Message:  ids.Message(r.int()),
 		Transfer: ids.Transfer{Task: ids.Task(r.int()), Buffer: ids.Buffer(r.int()), Reduction: ids.Reduction(r.int())},
+		Digest:   uint64(r.int()),
 	}
 	if length == pilotFields {
 		return p, r.err

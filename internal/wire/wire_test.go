@@ -58,7 +58,7 @@ func decode(stream io.Reader) (items []item, err error) {
 
 var samples = []item{
 	{Frame: Frame{Kind: Pilots, Size: 4}, pilots: []Pilot{
-		{}, {Box: grid.Size().Box()}, {1 << 40, ids.Transfer{Task: 300, Buffer: 2, Reduction: 1}, grid.Span(-70000, 1<<50)},
+		{}, {Box: grid.Size().Box()}, {1 << 40, ids.Transfer{Task: 300, Buffer: 2, Reduction: 1}, grid.Span(-70000, 1<<50), math.MaxUint64},
 		{Box: grid.Span(1, 2).By(3, 4).By(5, 600)},
 	}},
 	{Frame: Frame{Kind: Eager, Message: 300, Size: 3}, body: "abc"},
@@ -74,6 +74,7 @@ var samples = []item{
 	{Frame: Frame{Kind: Lost, Node: 3}},
 	{Frame: Frame{Kind: Hello, Op: 2, Node: 1, Total: 4, Size: 1}, body: "b"},
 	{Frame: Frame{Kind: Welcome, Op: 1}},
+	{Frame: Frame{Kind: Note, Size: 2}, body: "\x00n"},
 }
 
 func TestEveryKindSurvivesTheTripHoweverTheBytesAreCut(t *testing.T) {
@@ -86,8 +87,8 @@ func TestEveryKindSurvivesTheTripHoweverTheBytesAreCut(t *testing.T) {
 }
 
 func TestTheBytesAreThoseOfVersionOne(t *testing.T) {
-	got := encode(samples[1], item{Frame: Frame{Kind: Pilots, Size: 1}, pilots: []Pilot{{7, ids.Transfer{Task: 8, Buffer: 9}, grid.Span(1, 2)}}})
-	if want := "\x93\x02\xcd\x01\x2c\x03abc" + "\x92\x01\x01" + "\x95\x07\x08\x09\x00\x92\x01\x02"; string(got) != want || Version != 1 {
+	got := encode(samples[1], item{Frame: Frame{Kind: Pilots, Size: 1}, pilots: []Pilot{{7, ids.Transfer{Task: 8, Buffer: 9}, grid.Span(1, 2), 10}}})
+	if want := "\x93\x02\xcd\x01\x2c\x03abc" + "\x92\x01\x01" + "\x96\x07\x08\x09\x00\x0a\x92\x01\x02"; string(got) != want || Version != 1 {
 		t.Errorf("version %d has %q, want %q", Version, got, want)
 	}
 }
@@ -109,7 +110,7 @@ func TestEveryTruncationIsAnError(t *testing.T) {
 
 const (
 	onePilot = "\x92\x01\x01"
-	pilotIDs = "\x95\x00\x00\x00\x00"
+	pilotIDs = "\x96\x00\x00\x00\x00\x00"
 	maxInt   = "\xcf\x7f\xff\xff\xff\xff\xff\xff\xff"
 )
 
@@ -121,6 +122,7 @@ var malformed = map[string]string{
 	"text as a number": "\x93\x02\xdb\xff\xff\xff\xff",
 	"huge eager":       "\x93\x02\x01\xce\x00\x01\x00\x01",
 	"huge piece":       "\x93\x05\x01" + maxInt,
+	"huge note":        "\x92\x0f\xce\x00\x10\x00\x01",
 	"negative size":    "\x93\x05\x01\xff",
 	"wrapping total":   "\x93\x03\x01\xcf\xff\xff\xff\xff\xff\xff\xff\xff",
 	"too many pilots":  "\x92\x01\xcd\x04\x01",

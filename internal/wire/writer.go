@@ -68,6 +68,7 @@ func (w *Writer) Pilot(p Pilot) {
 	w.int(int(p.Transfer.Task))
 	w.int(int(p.Transfer.Buffer))
 	w.int(int(p.Transfer.Reduction))
+	w.int(int(p.Digest))
 	if p.Box.Empty() {
 		return
 	}
@@ -79,8 +80,8 @@ func (w *Writer) Pilot(p Pilot) {
 	}
 }
 
-// pilotFields counts a pilot's ids. Its box comes after them, unless it is empty.
-const pilotFields = 4
+// pilotFields counts a pilot's ids and its digest. Its box comes after them, unless it is empty.
+const pilotFields = 5
 
 // Extend adds size bytes, which the caller fills before it uses w again.
 func (w *Writer) Extend(size int) []byte {

@@ -20,6 +20,9 @@ type Arbiter[W any] struct {
 	Request func(*Fragment[W])
 	// Complete reports that all that an instruction waits for has landed.
 	Complete func(W)
+	// Digest, if set, returns the digest that the pilots for a task must carry. It is asked only about
+	// tasks that have posted a receive.
+	Digest func(ids.Task) uint64
 
 	transfers map[ids.Transfer]*transfer[W]
 }
@@ -32,6 +35,7 @@ type Fragment[W any] struct {
 
 	box     grid.Box
 	receive *receive[W]
+	landed  bool
 }
 
 type transfer[W any] struct {
@@ -56,6 +60,7 @@ type receive[W any] struct {
 	landed                []grid.Box // of a split receive
 	split                 bool
 	waits                 []wait[W]
+	fragments             []*Fragment[W] // all that were requested
 }
 
 type wait[W any] struct {
@@ -135,6 +140,9 @@ func (a *Arbiter[W]) Await(await *instrgraph.AwaitReceive, waiter W) {
 // Pilot takes a peer's pilot, and requests its payload if its receive has been posted.
 func (a *Arbiter[W]) Pilot(from ids.Node, p transport.Pilot) error {
 	t := a.transfer(p.Transfer)
+	if len(t.receives) > 0 && a.Digest != nil && a.Digest(p.Transfer.Task) != p.Digest {
+		return unexpected(pilot{from, p}, "follows from other calls than this node's")
+	}
 	for _, r := range t.receives {
 		if r.gather != nil {
 			return a.claimSlot(r, pilot{from, p})
@@ -155,7 +163,7 @@ func (a *Arbiter[W]) claimBox(r *receive[W], p pilot) error {
 		return unexpected(p, "goes beyond the awaited "+r.arrival.Region.String())
 	}
 	layout := strided.Of(r.arrival.Allocated, p.Box, r.arrival.Buffer.ElemSize)
-	a.Request(&Fragment[W]{p.from, p.Message, transport.Payload{Data: r.data, Layout: layout}, p.Box, r})
+	a.request(&Fragment[W]{From: p.from, Message: p.Message, Payload: transport.Payload{Data: r.data, Layout: layout}, box: p.Box, receive: r})
 	return nil
 }
 
@@ -170,7 +178,7 @@ func (a *Arbiter[W]) claimSlot(r *receive[W], p pilot) error {
 		a.Landed(fragment)
 	case p.Box.Region().Equal(r.gather.Box.Region()):
 		fragment.Payload = transport.Payload{Data: r.data, Layout: strided.Dense(int(p.from)*r.gather.SlotBytes, r.gather.SlotBytes)}
-		a.Request(fragment)
+		a.request(fragment)
 	default:
 		return unexpected(p, "is not the partial result "+r.gather.Box.String())
 	}
@@ -184,6 +192,7 @@ func unexpected(p pilot, problem string) error {
 // Landed reports that a requested payload has arrived.
 func (a *Arbiter[W]) Landed(f *Fragment[W]) {
 	r, count := f.receive, 1
+	f.landed = true
 	if r.gather == nil {
 		count = f.box.Area()
 	}
