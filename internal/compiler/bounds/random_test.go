@@ -72,7 +72,8 @@ func (w *author) expr(depth int) string {
 		return w.expand(0, "I", "I", "V", "V", "U", "(I+K)", "(I-K)", "(I+V)")
 	case w.tidy || w.IntN(2) == 0:
 		return w.expand(depth, "I", "V", "E", "(E+K)", "(E-K)", "(E+U)", "(U-E)", "(K*E)", "(E/K)", "(E%K)", "min(E, U)", "max(E, U)", "max(E, 0)",
-			"((E+w)%w)", "((E+n-1)%n)", "((E+1)%h)", "(E&(n-1))", "min(max(E, 0), w-1)", "pick(B, E, E)")
+			"((E+w)%w)", "((E+n-1)%n)", "((E+1)%h)", "(E&(n-1))", "min(max(E, 0), w-1)", "pick(B, E, E)",
+			"int(uint8(E+253))", "int(uint8(E)*128)", "int(uint8(E)-K)")
 	}
 	return w.expand(depth, "(E+E)", "(E-E)", "(E*E)", "(E*U)", "(E/U)", "(E%U)", "(E/E)", "(E%E)", "(E/-K)", "(E%-K)", "(-E)", "(^E)", "(E>>K)", "(E<<K)",
 		"(E<<(E&3))", "(E>>E)", "(E&K)", "(E&E)", "(E|K)", "(E^K)", "(I^U)", "(E^E)", "(E&^K)", "min(E, E)", "max(E, E)", "absolute(E)", "int(T(E))", "int(T(E)+K)",
@@ -154,11 +155,16 @@ func (w *author) stmt(depth int) string {
 	}
 	head := strings.ReplaceAll(w.expand(size, "@ := range U", "@ := range K", "@ := -r; @ <= r; @++", "@ := -1; @ <= 1; @++", "@ := E; @ < E; @++",
 		"@ := E; @ >= E; @--", "@ := E; @ < U; @ += K", "@ := U; @ > E; @ -= K", "@ := max(I-r, 0); @ <= min(I+r, n-1); @++", "@ := U; @ > 0; @ /= 2",
-		"@ := 1; @ < U; @ *= 2", "@ := E; @ < U; @ += k", "@ := E; @ != U && B; @++", "_, @ := range table"), "@", name)
+		"@ := 1; @ < U; @ *= 2", "@ := E; @ < U; @ += k", "@ := E; @ != U && B; @++", "_, @ := range table",
+		"@ := I; 0 <= @ && @ < n; @ += I-K", "@ := K; 0 <= @ && @ < w; @ = E", "@ := I; 0 <= @ && @ < n; @ = K-@"), "@", name)
 	w.fixed = append(w.fixed, name)
 	w.loops++
 	defer func() { w.fixed, w.loops = w.fixed[:len(w.fixed)-1], w.loops-1 }()
-	return "for " + head + " { _ = " + name + "\n" + w.block(depth-1) + "}"
+	first := "_ = " + name
+	if !w.fills && w.IntN(3) == 0 {
+		first = "sum += a.At(" + name + ")"
+	}
+	return "for " + head + " { " + first + "\n" + w.block(depth-1) + "}"
 }
 
 const helpers = `
@@ -233,8 +239,12 @@ func randomChunk(r *rand.Rand, k *ir.Kernel, items grid.Box) grid.Box {
 }
 
 func TestAllThatIsInferredOfRandomKernelsHoldsWhenTheyRun(t *testing.T) {
+	checkRandomKernels(t, *firstSeed, *kernels)
+}
+
+func checkRandomKernels(t *testing.T, first, count uint64) {
 	var n tally
-	for seed := *firstSeed; seed < *firstSeed+*kernels; seed++ {
+	for seed := first; seed < first+count; seed++ {
 		r := rand.New(rand.NewPCG(seed, 0))
 		source := randomKernel(r)
 		compiled, err := frontendtest.Compile(source)
@@ -269,7 +279,7 @@ func TestAllThatIsInferredOfRandomKernelsHoldsWhenTheyRun(t *testing.T) {
 		}
 	}
 	t.Logf("%+v", n)
-	if least := int(*kernels / 4); min(n.accesses, n.failures, n.discards, n.interiors) < least {
+	if least := int(count / 4); min(n.accesses, n.failures, n.discards, n.interiors) < least {
 		t.Errorf("too little was tested: %+v", n)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/celer/celer/grid"
@@ -31,7 +32,7 @@ func machine(k *ir.Kernel, out, in []int64) *interp.Machine {
 }
 
 func TestKernelsGiveWhatTheyDoInGo(t *testing.T) {
-	compiled, err := frontendtest.Compile(source)
+	compiled, err := frontendtest.Compile(strings.ReplaceAll(source, "//test:", "//celer:"))
 	if err != nil || len(compiled) != 4 {
 		t.Fatal(len(compiled), err)
 	}

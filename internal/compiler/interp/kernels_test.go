@@ -7,9 +7,9 @@ import (
 	"github.com/celer/celer/kernel"
 )
 
-// The kernels of this file are run both as Go and from its source.
+// The kernels of this file are run both as Go and from its source. Their directives are disguised from celer gen.
 
-//celer:kernel
+//test:kernel
 func integers(at kernel.Item1, out, in kernel.View1[int64]) {
 	a, b := in.At(at.X), in.At((at.X*7+3)%in.Size())
 	hi, _ := bits.Mul64(uint64(a), uint64(b))
@@ -18,7 +18,7 @@ func integers(at kernel.Item1, out, in kernel.View1[int64]) {
 	out.Set(at.X, a/(b|1)^a%(b|1)+int64(hi)+int64(narrow)+int64(counts)+min(a, b)-int64(max(uint64(a), uint64(b)))+kernel.Abs(-a)<<(b&127)&^b)
 }
 
-//celer:kernel
+//test:kernel
 func floats(at kernel.Item1, out, in kernel.View1[int64]) {
 	x := float32(in.At(at.X)%1000) / 7
 	y := float32(kernel.Sqrt(kernel.Abs(x))*x) - max(x, 3)
@@ -33,7 +33,7 @@ type cell struct {
 	values [3]int32
 }
 
-//celer:kernel
+//test:kernel
 func control(at kernel.Item1, out, in kernel.View1[int64]) {
 	c := cell{tag: uint8(at.X), values: [3]int32{1, 2, 3}}
 	before := c
@@ -52,7 +52,7 @@ outer:
 	out.Set(at.X, int64(c.values[0]-c.values[1]*c.values[2]+before.values[at.X%3])+int64(c.tag))
 }
 
-//celer:kernel group=4
+//test:kernel group=4
 func groups(at kernel.Item1, out, in kernel.View1[int64], tile *[4]int64) {
 	tile[at.Local()] += in.At(at.X)
 	at.Barrier()
