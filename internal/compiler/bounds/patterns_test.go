@@ -297,3 +297,36 @@ func TestWritesThatMayMeetAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestLargeStencilsInThreeDimensionsKeepTheirShape(t *testing.T) {
+	const (
+		clamped = "a.At(min(max(z+%s, 0), d-1), min(max(y+%s, 0), h-1), min(max(x+%s, 0), w-1))"
+		wrapped = "a.At((z+%s+d)%%d, (y+%s+h)%%h, (x+%s+w)%%w)"
+	)
+	for at, want := range map[string]grid.Mapper{clamped: grid.Neighborhood(1, 1, 1), wrapped: grid.Neighborhood(1, 1, 1).Wrapped()} {
+		var unrolled, table string
+		for p := range grid.Size(3, 3, 3).At(-1, -1, -1).Points {
+			unrolled += "_ = " + fmt.Sprintf(at, fmt.Sprintf("(%d)", p[0]), fmt.Sprintf("(%d)", p[1]), fmt.Sprintf("(%d)", p[2])) + "\n"
+			table += fmt.Sprintf("{%d, %d, %d}, ", p[0], p[1], p[2])
+		}
+		for _, body := range []string{
+			unrolled,
+			"for _, o := range [27][3]int{" + table + "} { _ = " + fmt.Sprintf(at, "o[0]", "o[1]", "o[2]") + " }",
+			"for i := range 3 { for j := range 3 { for k := range 3 { _ = " + fmt.Sprintf(at, "i-1", "j-1", "k-1") + " } } }",
+		} {
+			a := analyze(t, "//celer:kernel\nfunc k(at kernel.Item3, a kernel.View3[int]) { z, y, x := at.Z, at.Y, at.X; d, h, w := a.Size()\n"+body+"\n}")
+			env := envOf(a.Program().Kernel, cube(side, 3).Box(), cubes(side))
+			task, accesses := a.Bind(env, nil)
+			if task.Checks.Any() || task.Interior != cube(side-2, 3).At(1, 1, 1) && !strings.Contains(body, table) {
+				t.Errorf("the checks are %q and the interior is %v, for:\n%s", task.Checks, task.Interior, body)
+			}
+			for _, chunk := range chunksOf(env.Range, grid.Shape{}) {
+				c := grid.Chunk{Box: chunk, Range: env.Range, Buffer: env.Shapes[0]}
+				if got := accesses[0].Mapper.Apply(c); !got.Equal(want.Apply(c)) {
+					t.Errorf("%v reads %v, not %v, for:\n%s", chunk, got, want.Apply(c), body)
+					break
+				}
+			}
+		}
+	}
+}
