@@ -18,7 +18,7 @@ import (
 )
 
 func main() {
-	launch.ServeAsJanitorIfAsked()
+	launch.ServeIfAsked()
 	status := 0
 	root := &cobra.Command{
 		Use:           "celer",

@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	switch {
 	case len(os.Args) > 2 && os.Args[1] == "node":
 		os.Exit(playNode(os.Args[2], os.Args[3:]))
-	case os.Args[0] == "celer" || os.Args[0] == "celer-janitor":
+	case os.Args[0] == "celer" || os.Args[0] == "celer-janitor" || strings.HasSuffix(os.Args[0], "/celer-agent"):
 		main()
 	}
 	os.Exit(m.Run())
@@ -149,6 +149,11 @@ func playNode(script string, args []string) int {
 		return waitForever()
 	case "linger":
 		return n.linger(args[0])
+	case "login": // stands for sshd, whose sessions outlive a client that is killed
+		shell := exec.Command(args[0])
+		shell.Stdin, shell.Stdout, shell.Stderr, shell.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, &syscall.SysProcAttr{Setsid: true}
+		_ = shell.Run()
+		return shell.ProcessState.ExitCode()
 	case "forever":
 		return waitForever()
 	case "signals":

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/netip"
 	"os"
@@ -62,6 +63,14 @@ func (c Choice) String() string {
 		text += "; set " + config.EnvBind + " to choose"
 	}
 	return text
+}
+
+// Level returns the level at which a choice is logged.
+func (c Choice) Level() slog.Level {
+	if c.Guess {
+		return slog.LevelWarn
+	}
+	return slog.LevelInfo
 }
 
 func choose(own []Address, hints Hints, hostName string, lookUp func(string) []netip.Addr) (Choice, error) {

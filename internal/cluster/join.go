@@ -26,7 +26,7 @@ func Join(ctx context.Context, s *config.Settings, c transport.Config) (transpor
 		if err != nil {
 			return nil, fmt.Errorf("%w; %s", err, generalForm)
 		}
-		job = fmt.Sprintf("%q %s %s", job, s.Starter.Name, launch)
+		job = jobName(s, launch)
 		if len(c.Key) == 0 || len(c.Join) == 0 {
 			return meet(ctx, s.Starter, job, c)
 		}
@@ -35,6 +35,10 @@ func Join(ctx context.Context, s *config.Settings, c transport.Config) (transpor
 		c.Key = jobKey(c.Key, job)
 	}
 	return transport.Join(ctx, c)
+}
+
+func jobName(s *config.Settings, launch string) string {
+	return fmt.Sprintf("%q %s %s", s.JobID, s.Starter.Name, launch)
 }
 
 const generalForm = "set " + config.EnvJoin + " to HOST:PORT on node 0's host, and " + config.EnvKeyFile +

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
@@ -42,14 +41,23 @@ type rendezvous struct {
 	config    transport.Config
 }
 
+func rendezvousOf(starter, job string) (*rendezvous, error) {
+	home, err := os.UserHomeDir()
+	dir := filepath.Join(home, ".celer", "jobs")
+	return &rendezvous{dir: dir, path: filepath.Join(dir, fmt.Sprintf("%s-%.16x", starter, sha256.Sum256([]byte(job))))}, err
+}
+
+func cannotMeet(err error) error {
+	return fmt.Errorf("the nodes cannot meet in the home directory: %w; %s", err, generalForm)
+}
+
 // meet joins a job whose key or address has to pass through the home directory.
 func meet(ctx context.Context, starter config.Starter, job string, c transport.Config) (transport.Transport, error) {
-	home, err := os.UserHomeDir()
+	r, err := rendezvousOf(starter.Name, job)
 	if err != nil {
-		return nil, fmt.Errorf("the nodes cannot meet in the home directory: %w; %s", err, generalForm)
+		return nil, cannotMeet(err)
 	}
-	r := rendezvous{dir: filepath.Join(home, ".celer", "jobs"), config: c}
-	r.path = filepath.Join(r.dir, fmt.Sprintf("%s-%.16x", starter.Name, sha256.Sum256([]byte(job))))
+	r.config = c
 	if c.Node == 0 {
 		return r.host(ctx, starter.OneHost)
 	}
@@ -80,7 +88,7 @@ func (r *rendezvous) host(ctx context.Context, oneHost bool) (transport.Transpor
 		if r.config.Listener != nil {
 			_ = r.config.Listener.Close()
 		}
-		return nil, fmt.Errorf("the nodes cannot meet in the home directory: %w; %s", err, generalForm)
+		return nil, cannotMeet(err)
 	}
 	defer os.Remove(r.path)
 	start := time.Now()
@@ -89,14 +97,6 @@ func (r *rendezvous) host(ctx context.Context, oneHost bool) (transport.Transpor
 		err = fmt.Errorf("%w; %s", err, unsharedAdvice)
 	}
 	return t, err
-}
-
-// Level returns the level at which a choice is logged.
-func (c Choice) Level() slog.Level {
-	if c.Guess {
-		return slog.LevelWarn
-	}
-	return slog.LevelInfo
 }
 
 func (r *rendezvous) publish(inv invitation) error {
@@ -209,7 +209,7 @@ func (r *rendezvous) awaitFirst(ctx context.Context) (invitation, error) {
 	case ctx.Err() != nil:
 		return inv, context.Cause(ctx)
 	case errors.Is(err, errNotPrivate):
-		return inv, fmt.Errorf("the nodes cannot meet in the home directory: %w; %s", err, generalForm)
+		return inv, cannotMeet(err)
 	case err != nil:
 		return inv, fmt.Errorf("no word from node 0 within %v: %w; %s", r.config.JoinTimeout, err, unsharedAdvice)
 	}

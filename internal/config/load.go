@@ -162,7 +162,9 @@ func (s *Settings) contradictions(values map[string]string, failed map[string]bo
 		}
 	}
 	below(EnvRank, s.Rank, EnvSize, s.Size)
-	below(EnvLocalRank, s.LocalRank, EnvLocalSize, s.LocalSize)
+	if values[EnvLocalRank] != "" || values[EnvLocalSize] != "" {
+		below(EnvLocalRank, s.LocalRank, EnvLocalSize, s.LocalSize)
+	}
 	if !failed[EnvSize] && s.LocalSize > s.Size {
 		problems = append(problems, fmt.Sprintf("%s is %d, but the job has only %d in all", EnvLocalSize, s.LocalSize, s.Size))
 	}

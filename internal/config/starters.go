@@ -111,7 +111,10 @@ func (s *Settings) adopt(d dialect, env, values map[string]string, statedSize in
 	}
 	s.Starter = d.Starter
 	values[EnvRank], values[EnvSize] = env[d.rank], cmp.Or(values[EnvSize], env[d.size])
-	s.LocalRank, _ = integer(0, size-1)(env[d.localRank]) // until the nodes have met, it only says who warns
+	// Until the nodes have compared their masks, all that matters is who is first on a host.
+	s.LocalRank, _ = integer(0, size-1)(env[d.localRank])
+	s.LocalSize, _ = integer(1, size)(env[d.localSize])
+	s.LocalSize = max(s.LocalSize, s.LocalRank+1)
 	s.Starter.OneHost = d.OneHost || env[d.localSize] == env[d.size]
 	return nil
 }

@@ -43,11 +43,15 @@ func newConsole(stdout, stderr *os.File) *console {
 	return &console{stdout: stdout, stderr: stderr, broken: make(chan error, 1)}
 }
 
-// relayLines copies src to dst in the background, and closes it.
+// relayLines copies src to dst in the background, and closes it. Without a prefix, lines do not matter.
 func (c *console) relayLines(src *stream, dst io.Writer, prefix string) {
 	c.relays.Go(func() {
 		defer src.file.Close()
-		c.copyLines(dst, src, prefix)
+		if prefix == "" {
+			_, _ = io.Copy(dst, src) // only an agent does this, whose writes do not fail
+		} else {
+			c.copyLines(dst, src, prefix)
+		}
 	})
 }
 

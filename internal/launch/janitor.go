@@ -35,18 +35,14 @@ type ledger struct {
 	files, dirs []string
 }
 
-// ServeAsJanitorIfAsked returns at once, unless [Run] started this process as its janitor.
-func ServeAsJanitorIfAsked() {
-	if len(os.Args) == 0 || os.Args[0] != janitorName {
-		return
-	}
+func serveAsJanitor() {
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	var l ledger
 	for orders := gob.NewDecoder(os.Stdin); ; {
 		var o order
 		if orders.Decode(&o) != nil {
 			l.sweep()
-			os.Exit(0)
+			return
 		}
 		l.apply(o)
 	}

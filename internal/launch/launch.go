@@ -1,7 +1,7 @@
-// Package launch runs a job's nodes as processes of this host, and sees to it that the job ends as
-// one: with the first failure's status and message, and with nothing left behind.
+// Package launch runs a job's nodes as processes of this host or, through ssh, of others. It sees to it
+// that the job ends as one: with the first failure's status and message, and with nothing left behind.
 //
-// A program that calls [Run] must call [ServeAsJanitorIfAsked] first thing in main.
+// A program that calls [Run] must call [ServeIfAsked] first thing in main.
 package launch
 
 import (
@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/celer/celer/internal/config"
+	"github.com/celer/celer/internal/hostlist"
 )
 
 // MaxNodes is the most processes that are started on one host.
@@ -34,6 +36,8 @@ const (
 // A Job is a program to run on some nodes.
 type Job struct {
 	Nodes int
+	// Hosts, if any, take the nodes in order. Their slots add up to Nodes.
+	Hosts []hostlist.Host
 	// Restarts is how often the job is started again after the loss of a node.
 	Restarts int
 	// Program is an executable, or a Go package or file to build.
@@ -58,9 +62,23 @@ func failure(status int, format string, args ...any) outcome {
 // A launcher holds what all stages of one job use.
 type launcher struct {
 	Job
-	signals chan os.Signal
-	janitor *janitor
-	console *console
+	settings config.Settings
+	carried  []string // the part of the environment that goes to other hosts
+	signals  chan os.Signal
+	janitor  *janitor
+	console  *console
+}
+
+// ServeIfAsked returns at once, unless [Run] started this process as its janitor, or as its agent on another host.
+func ServeIfAsked() {
+	switch {
+	case len(os.Args) != 1:
+	case os.Args[0] == janitorName:
+		serveAsJanitor()
+		os.Exit(0)
+	case filepath.Base(os.Args[0]) == agentName:
+		os.Exit(serveAsAgent())
+	}
 }
 
 // Run runs the job, prints why it failed if it did, and returns the exit status. Meanwhile it handles
@@ -70,8 +88,8 @@ func Run(job Job) int {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	job.Environ = config.WithoutIdentity(job.Environ)
 	l := &launcher{Job: job, signals: make(chan os.Signal, 16), console: newConsole(job.Stdout, job.Stderr)}
+	l.Environ, l.carried = config.WithoutIdentity(job.Environ), config.ForOtherHosts(job.Environ)
 	signal.Notify(l.signals, handledSignals()...)
 	defer signal.Stop(l.signals)
 	// With a handler, a closed output is an error from Write and does not end the launcher on the spot.
@@ -84,15 +102,15 @@ func Run(job Job) int {
 }
 
 func (l *launcher) run() (result outcome, interrupted bool) {
-	if l.Nodes < 1 || l.Nodes > MaxNodes {
+	if l.Nodes < 1 || l.Nodes > MaxNodes && l.Hosts == nil {
 		return failure(StatusUsage, "cannot run %d nodes: -n must be from 1 to %d", l.Nodes, MaxNodes), false
 	}
 	if l.Restarts < 0 {
 		return failure(StatusUsage, "--restarts must be 0 or more, not %d", l.Restarts), false
 	}
 	// Every node would refuse a bad setting; say it once, and before a build.
-	_, _, err := config.Load(l.Environ, map[string]string{config.EnvSize: "1"})
-	if err != nil {
+	var err error
+	if l.settings, _, err = config.Load(l.Environ, map[string]string{config.EnvSize: "1"}); err != nil {
 		return failure(StatusUsage, "%v", err), false
 	}
 	if l.janitor, err = startJanitor(); err != nil {
@@ -103,24 +121,46 @@ func (l *launcher) run() (result outcome, interrupted bool) {
 	if result.status != 0 {
 		return result, false
 	}
-	for restart := 1; ; restart++ {
-		s := newSupervisor(l)
+	if l.Hosts != nil {
+		f, result := l.newFleet(executable)
+		if result.status != 0 {
+			return result, false
+		}
+		defer f.close()
+		return l.persevere(f.run)
+	}
+	return l.persevere(func(s *supervisor) outcome {
 		if err := l.startNodes(s, executable); err != nil {
 			s.fail(failure(statusCannotRun, "%v", err))
 		}
-		if result = s.supervise(); restart > l.Restarts || !s.lostANode() {
+		return s.supervise()
+	})
+}
+
+// persevere runs the job until it ends for another reason than a lost node, or no restart is left.
+func (l *launcher) persevere(runOnce func(*supervisor) outcome) (result outcome, interrupted bool) {
+	for restarts := 0; ; restarts++ {
+		s := newSupervisor(l)
+		result = runOnce(s)
+		// A host that has worked before may be on its way back up.
+		if again := s.lostANode() || s.unreachable && restarts > 0 && !s.dismissed; !again || restarts == l.Restarts {
 			return result, s.interrupt != 0
 		}
 		l.janitor.removeFiles()
-		notice := fmt.Sprintf("%s; restarting the job (%d of %d)", result.message, restart, l.Restarts)
+		notice := fmt.Sprintf("%s; restarting the job (%d of %d)", result.message, restarts+1, l.Restarts)
 		if status := l.conclude(outcome{message: notice}, false); status != 0 {
 			return outcome{status: status}, true
+		}
+		if s.unreachable {
+			if sig := l.pause(rebootPause); sig != nil {
+				return outcome{status: signalStatus(sig)}, true
+			}
 		}
 	}
 }
 
 func (l *launcher) startNodes(s *supervisor, executable string) error {
-	spec := nodeSpec{executable: executable, events: s.events}
+	spec := nodeSpec{executable: executable, events: s.events, local: l.Nodes}
 	if l.Nodes > 1 {
 		// Node 0 inherits the socket itself, so no other program can take the port in between.
 		var err error
@@ -150,14 +190,13 @@ func listenOnLoopback() (socket *os.File, address string, err error) {
 }
 
 // environ returns a node's environment.
-func (l *launcher) environ(rank int, join string, inherited config.Launcher) []string {
-	place, size := strconv.Itoa(rank), strconv.Itoa(l.Nodes)
+func (l *launcher) environ(rank int, spec nodeSpec, inherited config.Launcher) []string {
 	environ := append(slices.Clone(l.Environ),
-		config.EnvRank+"="+place, config.EnvSize+"="+size,
-		config.EnvLocalRank+"="+place, config.EnvLocalSize+"="+size,
+		config.EnvRank+"="+strconv.Itoa(rank), config.EnvSize+"="+strconv.Itoa(l.Nodes),
+		config.EnvLocalRank+"="+strconv.Itoa(rank-spec.first), config.EnvLocalSize+"="+strconv.Itoa(spec.local),
 		config.EnvLauncher+"="+inherited.String())
-	if join != "" {
-		environ = append(environ, config.EnvJoin+"="+join)
+	if spec.join != "" {
+		environ = append(environ, config.EnvJoin+"="+spec.join)
 	}
 	return environ
 }

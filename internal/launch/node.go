@@ -20,12 +20,13 @@ const (
 	listenFD = 4
 )
 
-// A nodeSpec is what all nodes of a job are started with.
+// A nodeSpec is what all nodes of a host are started with.
 type nodeSpec struct {
-	executable string
-	listener   *os.File // for node 0; nil in a job of one
-	join       string
-	events     chan<- event
+	executable   string
+	listener     *os.File // for node 0; nil in a job of one
+	join         string
+	first, local int // the lowest rank on this host, and the number of nodes here
+	events       chan<- event
 }
 
 // A node is a running process, as the supervisor sees it.
@@ -36,17 +37,19 @@ type node interface {
 	tell(m link.Message)
 }
 
-// An event is a message from a node, or its end. A node's end is its last event.
+// An event is a message from a node, or its end, or a host's problem. A node's end is its last event.
 type event struct {
 	rank    int
 	message link.Message
 	exit    *exit
+	problem outcome
 }
 
 // An exit is how a process ended: by a signal, or else with a code.
 type exit struct {
-	signal syscall.Signal
-	code   int
+	signal   syscall.Signal
+	code     int
+	vanished string // if not empty, why nothing more will be heard of it
 }
 
 // A process is a node on this host.
@@ -77,7 +80,7 @@ func (l *launcher) startNode(rank int, spec nodeSpec) (node, error) {
 			p.cmd.ExtraFiles, inherited.ListenFD = append(p.cmd.ExtraFiles, spec.listener), listenFD
 		}
 	}
-	p.cmd.Env = l.environ(rank, spec.join, inherited)
+	p.cmd.Env = l.environ(rank, spec, inherited)
 	if err := l.startWithOutputs(p, rank); err != nil {
 		_ = p.link.file.Close()
 		return nil, explainStart(err)
@@ -88,23 +91,26 @@ func (l *launcher) startNode(rank int, spec nodeSpec) (node, error) {
 }
 
 // startWithOutputs starts the process with its output on the way to the console. A lone node has
-// nobody to be told from, and writes directly.
+// nobody to be told from, and writes directly; but an agent has no files for that.
 func (l *launcher) startWithOutputs(p *process, rank int) error {
-	if l.Nodes == 1 {
+	if l.Nodes == 1 && l.Stdout != nil {
 		p.cmd.Stdout, p.cmd.Stderr = l.Stdout, l.Stderr
 		return p.cmd.Start()
 	}
-	prefix := fmt.Sprintf("[%*d] ", len(strconv.Itoa(l.Nodes-1)), rank)
+	prefix := ""
+	if l.Nodes > 1 {
+		prefix = fmt.Sprintf("[%*d] ", len(strconv.Itoa(l.Nodes-1)), rank)
+	}
 	stdout, theirStdout, err := newPipe()
 	if err != nil {
 		return err
 	}
 	defer theirStdout.Close()
-	l.console.relayLines(stdout, l.Stdout, prefix)
+	l.console.relayLines(stdout, l.console.stdout, prefix)
 
 	var stderr *stream
 	var theirStderr *os.File
-	if rank == 0 && isTerminal(l.Stderr) {
+	if rank == 0 && l.Stderr != nil && isTerminal(l.Stderr) {
 		stderr, theirStderr, _ = newTerminal() // where there are none, a pipe will do
 	}
 	if stderr != nil {
@@ -115,7 +121,7 @@ func (l *launcher) startWithOutputs(p *process, rank int) error {
 		if stderr, theirStderr, err = newPipe(); err != nil {
 			return err
 		}
-		l.console.relayLines(stderr, l.Stderr, prefix)
+		l.console.relayLines(stderr, l.console.stderr, prefix)
 	}
 	defer theirStderr.Close()
 	p.outputs = []*stream{stdout, stderr}

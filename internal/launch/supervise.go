@@ -45,11 +45,13 @@ type supervisor struct {
 	next      syscall.Signal // what is sent at the deadline
 
 	// The explanations of a failure, best first.
-	cause    outcome
-	reporter int     // the node whose exit status cause is waiting for, or -1
-	deserter outcome // the first node to exit with status 0, which is a cause if others miss it
-	echo     outcome
-	missed   bool // a node has said that it lost another
+	cause       outcome
+	reporter    int     // the node whose exit status cause is waiting for, or -1
+	deserter    outcome // the first node to exit with status 0, which is a cause if others miss it
+	echo        outcome
+	missed      bool    // a node has said that it lost another
+	vanished    outcome // the first node whose host is out of touch
+	unreachable bool    // a host could not be logged in to, so no node was started
 
 	anyAttached bool
 	absentee    outcome // the first node to exit with status 0 without having attached
@@ -86,6 +88,8 @@ func (s *supervisor) supervise() outcome {
 func (s *supervisor) handle(e event) {
 	m := &s.members[e.rank]
 	switch text := string(e.message.Data); {
+	case e.problem.status != 0:
+		s.fail(e.problem)
 	case e.exit != nil:
 		m.ended = true
 		s.running--
@@ -122,6 +126,9 @@ func (s *supervisor) saidBy(rank int, text string) outcome {
 
 func (s *supervisor) exited(rank int, how exit) {
 	m, result := &s.members[rank], how.outcome(rank)
+	if how.vanished != "" && s.vanished.status == 0 {
+		s.vanished = result
+	}
 	switch {
 	case rank == s.reporter:
 		if result.status != 0 && (how.signal == 0 || !m.signalled) {
@@ -140,6 +147,9 @@ func (s *supervisor) exited(rank int, how exit) {
 }
 
 func (e exit) outcome(rank int) outcome {
+	if e.vanished != "" {
+		return failure(statusUnreachable, "node %d is gone: %s", rank, e.vanished)
+	}
 	switch e.signal {
 	case 0:
 		return failure(e.code, "node %d exited with status %d", rank, e.code)
@@ -249,9 +259,9 @@ func (s *supervisor) lostANode() bool {
 		return false
 	case s.cause.status != 0:
 		// By the status, which is the same where a wrapper or the runtime has exited in the signal's stead.
-		return slices.Contains(signalsFromOutside, syscall.Signal(s.cause.status-statusSignal))
+		return s.cause == s.vanished || slices.Contains(signalsFromOutside, syscall.Signal(s.cause.status-statusSignal))
 	}
-	return s.missed && s.deserter.status == 0
+	return (s.missed || s.vanished.status != 0) && s.deserter.status == 0
 }
 
 // signalsFromOutside are those with which people and systems end a process. Others come from its own
