@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/celer/celer/bench/internal/divergence"
+	"github.com/celer/celer/bench/internal/gpu"
 	"github.com/celer/celer/bench/internal/graphs"
 	"github.com/celer/celer/bench/internal/suite"
 	"github.com/celer/celer/bench/internal/wave"
@@ -15,16 +17,16 @@ import (
 
 func main() {
 	suite.RelayIfAsked()
-	gpu := flag.Bool("gpu", false, "run the benchmarks that need a GPU, instead of the others")
+	onGPU := flag.Bool("gpu", false, "run the benchmarks that need a GPU, instead of the others")
 	only := flag.String("only", "", "run only the benchmarks whose name matches this `regexp`")
 	flag.Parse()
-	if err := run(*gpu, *only); err != nil {
+	if err := run(*onGPU, *only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(gpu bool, only string) error {
+func run(onGPU bool, only string) error {
 	chosen, err := regexp.Compile(only)
 	if err != nil {
 		return err
@@ -37,8 +39,8 @@ func run(gpu bool, only string) error {
 
 	var rows []suite.Row
 	ran, failed := 0, 0
-	for _, b := range slices.Concat(wave.Benchmarks(), graphs.Benchmarks()) {
-		if b.GPU != gpu || !chosen.MatchString(b.Name) {
+	for _, b := range slices.Concat(wave.Benchmarks(), gpu.Benchmarks(), graphs.Benchmarks(), divergence.Benchmarks()) {
+		if b.GPU != onGPU || !chosen.MatchString(b.Name) {
 			continue
 		}
 		ran++

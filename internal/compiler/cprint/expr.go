@@ -24,6 +24,9 @@ func (p *Printer) Expr(e *ir.Expr) string {
 	case e.Op <= ir.GroupID:
 		return p.Backend.Leaf(e)
 	}
+	if p.fast && p.Language != C && e.Op == ir.Div && e.Args[1].Op == ir.Sqrt { // one instruction, which compilers miss
+		return fmt.Sprintf("(%s * %s(%s))", p.Expr(e.Args[0]), p.mathFunction("rsqrt", e.Type), p.Expr(e.Args[1].Args[0]))
+	}
 	args := make([]string, len(e.Args))
 	for i, arg := range e.Args {
 		args[i] = p.Expr(arg)

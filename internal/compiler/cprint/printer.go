@@ -53,6 +53,7 @@ type Printer struct {
 	helpers      map[string]bool
 	declarations strings.Builder
 	bodies       int
+	fast         bool // of the body being printed
 }
 
 // Declarations returns the types and functions that the text so far needs. It belongs before that text.

@@ -28,6 +28,7 @@ const end ir.Label = -1
 // Body returns a compound statement that runs one item.
 func (p *Printer) Body(k *ir.Kernel) string {
 	p.bodies++
+	p.fast = k.Fast
 	b := &body{Printer: p, kernel: k, number: p.bodies, depth: 1, lingers: p.Checks.Any() && hasBarrier(k.Body), jumped: map[ir.Label]bool{}}
 	// C++ lets no jump pass an initialisation, so everything is declared first.
 	declared := map[*ir.Var]bool{nil: true}

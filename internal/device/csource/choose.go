@@ -164,14 +164,14 @@ func (c *Limits) Choose(sig *Signature, l *device.Launch, candidate tune.Candida
 	if c.Tunable(sig) && sig.Each > 1 && sig.Dims > 1 && l.Box.Len(sig.Dims-2) >= sig.Each {
 		sig.Along = sig.Dims - 2
 	}
-	// A GPU pays dearly for 64-bit addresses. But only in those can its compiler see that a thread's stores
-	// miss its next items' loads, or that two indices are a constant apart. In a compiled kernel it is the
-	// edges, with their clamps, that gain.
+	// A GPU pays dearly for 64-bit addresses. But only in those can its compiler see that an explicit kernel's
+	// stores miss the next items' loads, and step through a row or a loop by adding to a pointer. That leaves
+	// the stencils among compiled kernels.
 	for i := range sig.Params {
 		p := &sig.Params[i]
 		gains := !p.Writable || sig.Each == 1
 		if sig.Compiled != nil {
-			gains = sig.Compiled.Interior != nil && sig.Walk != Grouped
+			gains = sig.Compiled.Interior != nil && sig.Walk != Grouped && p.Dims > 1
 		}
 		p.Small = c.Wide && p.Kind == device.BufferParam && gains && small(l.Bindings[i].Pieces)
 	}
@@ -194,7 +194,7 @@ func Lower(l *device.Launch, candidate tune.Candidate, limits *Limits, dialect *
 
 func small(pieces []device.Piece) bool {
 	for i := range pieces {
-		if pieces[i].Allocated.Area() > math.MaxInt32 {
+		if pieces[i].Allocated.Area() > math.MaxInt32-maxOffset {
 			return false
 		}
 	}

@@ -11,6 +11,9 @@ import (
 // maxAlign is the widest access, in bytes, that GPUs have.
 const maxAlign = 16
 
+// maxOffset is how far outside its block a position may lie on the way to an element.
+const maxOffset = 1 << 16
+
 // A backend prints the bodies of a compiled kernel. Argument N is named aN. Its elements, or its local memory,
 // are the member v of a celer_eN, which is as aligned as its size allows: so neighbouring fields are loaded as one.
 type backend struct {
@@ -71,7 +74,7 @@ func (b *backend) param(i int) error {
 	switch param.Kind {
 	case ir.BufferParam:
 		b.functions.line("celer_inline %s celer_first_%s(%s) { return celer_c->celer_p%d_0 + %s; }",
-			b.buffer(a), a.name, indexFormals(a.Dims), i, bufferWords{b.start[i], a.Dims}.position(0, false))
+			b.buffer(a), a.name, indexFormals(a.Dims), i, bufferWords{b.start[i], a.Dims}.position(0, a.Small))
 	case ir.LocalParam:
 		unit := min(align, 4)
 		b.before.line("\tfor (uint i = (uint)celer_member(0); i < %d; i += %d) ((celer_local %s*)%s)[i] = 0;\n\tceler_barrier();",
@@ -138,7 +141,7 @@ func (b *backend) Element(a *ir.Access, index []string) string {
 	}
 	address := invoke("at", a.Param, index...)
 	if b.inner {
-		address = invoke("first", a.Param, index...)
+		address = first(a, index)
 	}
 	for n, s := range b.held {
 		if a == &s.Access && b.inner == (n >= b.innerHeld) {
@@ -146,6 +149,33 @@ func (b *backend) Element(a *ir.Access, index []string) string {
 		}
 	}
 	return address + "->v"
+}
+
+// first returns an element's address in the first piece. A constant in the last index is added to the finished
+// address, where it costs nothing and lets the accesses to one row share the rest.
+func first(a *ir.Access, index []string) string {
+	last := len(index) - 1
+	if last < 0 {
+		return invoke("first", a.Param)
+	}
+	offset := constantPart(a.Index[last])
+	rest := append(index[:last:last], fmt.Sprintf("(long)((ulong)%s - (ulong)%dL)", index[last], offset))
+	return fmt.Sprintf("(%s + %d)", invoke("first", a.Param, rest...), offset)
+}
+
+// constantPart returns a term of a sum, or 0. It is below maxOffset in size.
+func constantPart(e *ir.Expr) int {
+	if e.Op != ir.Add && e.Op != ir.Sub || e.Args[1].Op != ir.Const {
+		return 0
+	}
+	term := int(e.Args[1].Bits)
+	switch {
+	case term <= -maxOffset || term >= maxOffset:
+		return 0
+	case e.Op == ir.Sub:
+		return -term
+	}
+	return term
 }
 
 // Declared implements [cprint.Backend].

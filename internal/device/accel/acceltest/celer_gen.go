@@ -4,6 +4,10 @@
 package acceltest
 
 import (
+	"math"
+	"sync/atomic"
+	"unsafe"
+
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/kernel"
 	"github.com/celer/celer/kernel/abi"
@@ -47,11 +51,11 @@ func celerLineLoops(call *abi.Call) {
 	firstX := call.Box.Min()[0]
 	endX := call.Box.Max()[0]
 	innerFirstX := max(firstX, 1)
-	innerEndX := min(min(min(endX, 281474976710656), inLenX+-2), celerChoose(inLenX <= 281474976710656, 281474976710656, 0))
+	innerEndX := min(min(min(endX, 1099511627776), inLenX-2), celerChoose(inLenX <= 1099511627776, 1099511627776, 0))
 	for itemX := firstX; itemX < endX; itemX++ {
 		if itemX == innerFirstX && innerFirstX < innerEndX {
 			n := innerEndX - innerFirstX
-			inRow := in.Row(0, 0, innerFirstX+-1, n)
+			inRow := in.Row(0, 0, innerFirstX-1, n)
 			inRow2 := in.Row(0, 0, innerFirstX+2, n)
 			outRow := out.Row(0, 0, innerFirstX, n)
 			if inRow != nil && inRow2 != nil && outRow != nil {
@@ -128,16 +132,16 @@ func celerWaveLoops(call *abi.Call) {
 	firstX := call.Box.Min()[1]
 	endX := call.Box.Max()[1]
 	innerFirstY := max(firstY, 1)
-	innerEndY := min(min(min(endY, 281474976710656), curLenY+-1), celerChoose(curLenY <= 281474976710656 && curLenX <= 281474976710656, 281474976710656, 0))
+	innerEndY := min(min(min(endY, 1099511627776), curLenY-1), celerChoose(curLenY <= 1099511627776 && curLenX <= 1099511627776, 1099511627776, 0))
 	innerFirstX := max(firstX, 1)
-	innerEndX := min(min(endX, 281474976710656), curLenX+-1)
+	innerEndX := min(min(endX, 1099511627776), curLenX-1)
 	for itemY := firstY; itemY < endY; itemY++ {
 		for itemX := firstX; itemX < endX; itemX++ {
 			if itemX == innerFirstX && innerFirstX < innerEndX && innerFirstY <= itemY && itemY < innerEndY {
 				n := innerEndX - innerFirstX
-				curRow := cur.Row(0, itemY+-1, innerFirstX, n)
+				curRow := cur.Row(0, itemY-1, innerFirstX, n)
 				curRow2 := cur.Row(0, itemY+1, innerFirstX, n)
-				curRow3 := cur.Row(0, itemY, innerFirstX+-1, n)
+				curRow3 := cur.Row(0, itemY, innerFirstX-1, n)
 				curRow4 := cur.Row(0, itemY, innerFirstX+1, n)
 				curRow5 := cur.Row(0, itemY, innerFirstX, n)
 				nextRow := next.Row(0, itemY, innerFirstX, n)
@@ -227,20 +231,20 @@ func celerTorusLoops(call *abi.Call) {
 	firstX := call.Box.Min()[2]
 	endX := call.Box.Max()[2]
 	innerFirstZ := max(firstZ, 1)
-	innerEndZ := min(min(min(endZ, inLenZ+-1), 281474976710656), celerChoose(inLenZ <= 281474976710656 && inLenY <= 281474976710656 && inLenX <= 281474976710656, 281474976710656, 0))
+	innerEndZ := min(min(min(endZ, inLenZ-1), 1099511627776), celerChoose(inLenZ <= 1099511627776 && inLenY <= 1099511627776 && inLenX <= 1099511627776, 1099511627776, 0))
 	innerFirstY := max(firstY, 0)
-	innerEndY := min(min(endY, inLenY+-1), 281474976710656)
+	innerEndY := min(min(endY, inLenY-1), 1099511627776)
 	innerFirstX := max(firstX, 1)
-	innerEndX := min(min(endX, inLenX+1), 281474976710656)
+	innerEndX := min(min(endX, inLenX+1), 1099511627776)
 	for itemZ := firstZ; itemZ < endZ; itemZ++ {
 		for itemY := firstY; itemY < endY; itemY++ {
 			for itemX := firstX; itemX < endX; itemX++ {
 				if itemX == innerFirstX && innerFirstX < innerEndX && innerFirstZ <= itemZ && itemZ < innerEndZ && innerFirstY <= itemY && itemY < innerEndY {
 					n := innerEndX - innerFirstX
-					inRow := in.Row(itemZ+-1, itemY, innerFirstX, n)
+					inRow := in.Row(itemZ-1, itemY, innerFirstX, n)
 					inRow2 := in.Row(itemZ+1, itemY, innerFirstX, n)
 					inRow3 := in.Row(itemZ, itemY+1, innerFirstX, n)
-					inRow4 := in.Row(itemZ, itemY, innerFirstX+-1, n)
+					inRow4 := in.Row(itemZ, itemY, innerFirstX-1, n)
 					outRow := out.Row(itemZ, itemY, innerFirstX, n)
 					if inRow != nil && inRow2 != nil && inRow3 != nil && inRow4 != nil && outRow != nil {
 						inRow = inRow[:n]
@@ -259,19 +263,19 @@ func celerTorusLoops(call *abi.Call) {
 						continue
 					}
 				}
-				if !(inLenZ != 0) {
+				if inLenZ == 0 {
 					call.Fail(0, 0, 0, 0)
 				}
 				v := *in.At3(1, celerRemInt(itemZ+inLenZ-1, inLenZ), itemY, itemX)
-				if !(inLenZ != 0) {
+				if inLenZ == 0 {
 					call.Fail(2, 0, 0, 0)
 				}
 				v2 := *in.At3(3, celerRemInt(itemZ+1, inLenZ), itemY, itemX)
-				if !(inLenY != 0) {
+				if inLenY == 0 {
 					call.Fail(4, 0, 0, 0)
 				}
 				v3 := *in.At3(5, itemZ, celerRemInt(itemY+1, inLenY), itemX)
-				if !(inLenX != 0) {
+				if inLenX == 0 {
 					call.Fail(6, 0, 0, 0)
 				}
 				v4 := *in.At3(7, itemZ, itemY, celerRemInt(itemX+inLenX-1, inLenX))
@@ -434,13 +438,13 @@ func celerTallyLoops(call *abi.Call) {
 	firstX := call.Box.Min()[1]
 	endX := call.Box.Max()[1]
 	innerFirstX := max(firstX, 1)
-	innerEndX := min(endX, 281474976710656)
+	innerEndX := min(endX, 1099511627776)
 	for itemY := firstY; itemY < endY; itemY++ {
 		for itemX := firstX; itemX < endX; itemX++ {
 			if itemX == innerFirstX && innerFirstX < innerEndX {
 				n := innerEndX - innerFirstX
 				inRow := in.Row(0, itemY, innerFirstX, n)
-				inRow2 := in.Row(0, itemY, innerFirstX+-1, n)
+				inRow2 := in.Row(0, itemY, innerFirstX-1, n)
 				if inRow != nil && inRow2 != nil {
 					inRow = inRow[:n]
 					inRow2 = inRow2[:n]
@@ -626,7 +630,7 @@ func celerRanksLoops(call *abi.Call) {
 						counts[bin[member*16+member2]&7] = old + 1
 					}
 				} else {
-					for member2, member2End2 := member2First, member2End; member2 < member2End2; member2++ {
+					for member2 := member2First; member2 < member2End; member2++ {
 						v := *in.At2(0, originY+groupY*4+member, originX+groupX*16+member2)
 						bin[member*16+member2] = int(v & 7)
 						if !(0 <= bin[member*16+member2] && bin[member*16+member2] < 8) {
@@ -671,7 +675,7 @@ func celerRanksLoops(call *abi.Call) {
 						}
 					}
 				} else {
-					for member4, member4End2 := member4First, member4End; member4 < member4End2; member4++ {
+					for member4 := member4First; member4 < member4End; member4++ {
 						if !(0 <= bin[member3*16+member4] && bin[member3*16+member4] < 8) {
 							call.Fail(2, bin[member3*16+member4], 8, 0)
 						}
@@ -778,11 +782,11 @@ func celerAtomicsLoops(call *abi.Call) {
 				for i := 0; i < n; i++ {
 					itemX := firstX + i
 					v := (itemX - 300) * 78187493521
-					_ = kernel.AtomicAdd(&narrowRow[0], int32(v))
+					_ = celerAtomicAddInt32(&narrowRow[0], int32(v))
 					_ = kernel.AtomicMin(&narrowRow2[0], int32(v))
 					_ = kernel.AtomicXor(&narrowRow3[0], int32(v))
 					_ = kernel.AtomicCompareSwap(&narrowRow4[0], 0, 5)
-					_ = kernel.AtomicAdd(&wideRow[0], v)
+					_ = celerAtomicAddInt(&wideRow[0], v)
 					_ = kernel.AtomicMin(&wideRow2[0], v)
 					_ = kernel.AtomicMax(&wideRow3[0], v)
 					_ = kernel.AtomicOr(&wideRow4[0], v&1095233372415)
@@ -793,11 +797,11 @@ func celerAtomicsLoops(call *abi.Call) {
 			}
 		}
 		v := (itemX - 300) * 78187493521
-		_ = kernel.AtomicAdd(narrow.At1(0, 0), int32(v))
+		_ = celerAtomicAddInt32(narrow.At1(0, 0), int32(v))
 		_ = kernel.AtomicMin(narrow.At1(1, 1), int32(v))
 		_ = kernel.AtomicXor(narrow.At1(2, 2), int32(v))
 		_ = kernel.AtomicCompareSwap(narrow.At1(3, 3), 0, 5)
-		_ = kernel.AtomicAdd(wide.At1(4, 0), v)
+		_ = celerAtomicAddInt(wide.At1(4, 0), v)
 		_ = kernel.AtomicMin(wide.At1(5, 1), v)
 		_ = kernel.AtomicMax(wide.At1(6, 2), v)
 		_ = kernel.AtomicOr(wide.At1(7, 3), v&1095233372415)
@@ -849,7 +853,7 @@ func celerGatherLoops(call *abi.Call) {
 				for i := 0; i < n; i++ {
 					v := whereRow[i]
 					v2 := *from.At1(1, int(v))
-					if !(v2 != 0) {
+					if v2 == 0 {
 						call.Fail(2, 0, 0, 0)
 					}
 					outRow[i] = celerDivInt32(1000, v2)
@@ -860,7 +864,7 @@ func celerGatherLoops(call *abi.Call) {
 		}
 		v := *where.At1(0, itemX)
 		v2 := *from.At1(1, int(v))
-		if !(v2 != 0) {
+		if v2 == 0 {
 			call.Fail(2, 0, 0, 0)
 		}
 		*out.At1(3, itemX) = celerDivInt32(1000, v2)
@@ -928,7 +932,7 @@ func celerMirrorLoops(call *abi.Call) {
 				tile[member] = v2
 			}
 		} else {
-			for member, memberEnd2 := memberFirst, memberEnd; member < memberEnd2; member++ {
+			for member := memberFirst; member < memberEnd; member++ {
 				v := *where.At1(1, originX+groupX*32+member)
 				v2 := *from.At1(2, int(v))
 				if !(0 <= member && member < 32) {
@@ -953,7 +957,7 @@ func celerMirrorLoops(call *abi.Call) {
 				outRow[i2] = v4
 			}
 		} else {
-			for member2, member2End2 := member2First, member2End; member2 < member2End2; member2++ {
+			for member2 := member2First; member2 < member2End; member2++ {
 				v3 := 31 - member2
 				if !(0 <= v3 && v3 < 32) {
 					call.Fail(3, v3, 32, 0)
@@ -1004,7 +1008,7 @@ func celerLengthsLoops(call *abi.Call) {
 				for i := 0; i < n; i++ {
 					v := inRow[i]
 					v2 := float32(v)
-					outRow[i] = float32(1 / kernel.Sqrt(float32(v2*v2)+3))
+					outRow[i] = float32(1 / float32(math.Sqrt(float64(float32(v2*v2)+3))))
 				}
 				itemX = endX - 1
 				continue
@@ -1012,8 +1016,18 @@ func celerLengthsLoops(call *abi.Call) {
 		}
 		v := *in.At1(0, itemX)
 		v2 := float32(v)
-		*out.At1(1, itemX) = float32(1 / kernel.Sqrt(float32(v2*v2)+3))
+		*out.At1(1, itemX) = float32(1 / float32(math.Sqrt(float64(float32(v2*v2)+3))))
 	}
+}
+
+// celerAtomicAddInt adds a to *p in one step, and returns the old value.
+func celerAtomicAddInt(p *int, a int) int {
+	return int(atomic.AddInt64((*int64)(unsafe.Pointer(p)), int64(a))) - a
+}
+
+// celerAtomicAddInt32 adds a to *p in one step, and returns the old value.
+func celerAtomicAddInt32(p *int32, a int32) int32 {
+	return atomic.AddInt32(p, a) - a
 }
 
 // celerChoose returns a if the condition holds, and otherwise b.
