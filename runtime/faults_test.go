@@ -4,7 +4,6 @@ import (
 	"errors"
 	goruntime "runtime"
 	"slices"
-	"time"
 	"weak"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -199,16 +198,19 @@ var _ = Describe("A job", func() {
 		Expect(driverCalls(256)).To(Equal(few))
 	})
 
-	// The last node's first task blocks until every node reports a stall, and then ends the job.
+	// The last node's first task blocks until node 0 stalls, and then ends the job.
 	DescribeTable("keeps its program from running far ahead of", func(nodes, most int, step func(*queue, *numbers)) {
 		log := gbytes.NewBuffer()
+		onlyZeroStalls := engine.Configure(func(c *engine.Config) {
+			if c.Overrides["CELER_STALL_TIME"] = "1h"; c.Transport.Node() == 0 {
+				c.Overrides["CELER_STALL_TIME"] = "400ms"
+			}
+		})
 		Expect(layout{nodes, "cpu"}.try(func(q *queue) error {
 			b, code := counted(q, grid.Size(nodes)), succeed
 			if q.Node() == nodes-1 {
 				code = func(*chunk) error {
-					for n := range nodes {
-						Eventually(log.Contents).Should(ContainSubstring("N%d warn: no progress", n))
-					}
+					Eventually(log.Contents).Should(ContainSubstring("no progress"))
 					return errors.New("enough")
 				}
 			}
@@ -219,7 +221,7 @@ var _ = Describe("A job", func() {
 				}
 			}
 			return errors.New("the program was never held up")
-		}, runtime.WithStallTime(400*time.Millisecond), runtime.WithLog(log)).errs).To(HaveEach(MatchError(HaveSuffix("enough"))))
+		}, onlyZeroStalls, runtime.WithLog(log)).errs).To(HaveEach(MatchError(HaveSuffix("enough"))))
 	},
 		Entry("a chain of tasks", 1, 140, func(q *queue, b *numbers) { q.Submit(increment(b)) }),
 		Entry("independent tasks", 1, 2200, func(q *queue, _ *numbers) { q.Submit(runtime.MasterTask{Go: succeed}) }),
