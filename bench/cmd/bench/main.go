@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/celer/celer/bench/internal/divergence"
 	"github.com/celer/celer/bench/internal/gpu"
 	"github.com/celer/celer/bench/internal/graphs"
 	"github.com/celer/celer/bench/internal/suite"
@@ -39,7 +38,7 @@ func run(onGPU bool, only string) error {
 
 	var rows []suite.Row
 	ran, failed := 0, 0
-	for _, b := range slices.Concat(wave.Benchmarks(), gpu.Benchmarks(), graphs.Benchmarks(), divergence.Benchmarks()) {
+	for _, b := range slices.Concat(wave.Benchmarks(), gpu.Benchmarks(), graphs.Benchmarks()) {
 		if b.GPU != onGPU || !chosen.MatchString(b.Name) {
 			continue
 		}
