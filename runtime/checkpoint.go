@@ -9,9 +9,11 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/checkpoint"
+	"github.com/celer/celer/internal/divergence"
 )
 
 // Checkpoints saves a program's buffers and its own state S, such as a step counter, so that a later job can
@@ -161,6 +163,7 @@ func (c *Checkpoints[S]) Save(state S, buffers Buffers) {
 		q.engine.Fail(fmt.Errorf("%s: checkpoint: %w", site, err))
 		return
 	}
+	q.engine.Agree("checkpoint", "", site, divergence.Fact{Label: "buffers", Value: strings.Join(slices.Sorted(maps.Keys(buffers)), ", ")})
 	turn, parts := c.writer.Affect(), make([]checkpoint.Part, len(arrays))
 	for i, a := range arrays {
 		parts[i].Array = a

@@ -30,11 +30,16 @@ func wave(q *runtime.Queue, f *flags) error {
 		return err
 	}
 	next := cur.Clone()
+	first, stepped, err := resume(q, f, cur, next)
+	if err != nil {
+		return err
+	}
+	steps := f.steps - first
 
 	// The clock starts after the first steps, which load, allocate and compile.
-	warmUp, start := min(2, f.steps/2), time.Now()
-	progress := newProgress(q, f.steps)
-	for i := range f.steps {
+	warmUp, start := min(2, steps/2), time.Now()
+	progress := newProgress(q, steps)
+	for i := range steps {
 		if i == warmUp && i > 0 {
 			if err := q.Barrier(); err != nil {
 				return err
@@ -45,6 +50,7 @@ func wave(q *runtime.Queue, f *flags) error {
 		task.Hints = []runtime.Hint{f.split}
 		q.Submit(task)
 		cur, next = next, cur
+		stepped(first+i+1, cur, next)
 		progress.submitted(i + 1)
 	}
 	err = q.Barrier()
@@ -52,7 +58,7 @@ func wave(q *runtime.Queue, f *flags) error {
 	if err != nil {
 		return err
 	}
-	perStep := time.Since(start) / time.Duration(max(f.steps-warmUp, 1))
+	perStep := time.Since(start) / time.Duration(max(steps-warmUp, 1))
 
 	if f.out != "" {
 		if err := cur.Save(f.out); err != nil {
@@ -66,8 +72,8 @@ func wave(q *runtime.Queue, f *flags) error {
 		return err
 	}
 	if q.Node() == 0 {
-		rate := float64(cur.Shape().Area()*min(f.steps, 1)) / perStep.Seconds()
-		fmt.Printf("%d steps of %v: %.4g ms per step, %.4g Mcells/s\n", f.steps, cur.Shape(), perStep.Seconds()*1e3, rate/1e6)
+		rate := float64(cur.Shape().Area()*min(steps, 1)) / perStep.Seconds()
+		fmt.Printf("%d steps of %v: %.4g ms per step, %.4g Mcells/s\n", steps, cur.Shape(), perStep.Seconds()*1e3, rate/1e6)
 	}
 	return nil
 }

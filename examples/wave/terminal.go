@@ -17,7 +17,12 @@ type flags struct {
 	in, out, png string
 	size, steps  int
 	split        runtime.Hint
+
+	checkpoint      string
+	checkpointEvery int
 }
+
+const defaultInterval = 1000
 
 // parseFlags returns nil if there is nothing to run.
 func parseFlags(q *runtime.Queue) (*flags, error) {
@@ -28,6 +33,8 @@ func parseFlags(q *runtime.Queue) (*flags, error) {
 	set.IntVar(&f.steps, "steps", 1000, "number of steps")
 	set.StringVar(&f.out, "out", "", "save the last field to this .npy `file`")
 	set.StringVar(&f.png, "png", "", "draw the last field to this `file`")
+	set.StringVar(&f.checkpoint, "checkpoint", "", "keep checkpoints in this `directory`, and resume from the newest")
+	set.IntVar(&f.checkpointEvery, "checkpoint-every", defaultInterval, "`steps` between checkpoints")
 	split := set.String("split", "1d", "split the grid into slabs (1d) or tiles (2d)")
 	set.SetOutput(io.Discard)
 
@@ -46,6 +53,10 @@ func parseFlags(q *runtime.Queue) (*flags, error) {
 		return nil, fmt.Errorf("--size must be at least 1, not %d", f.size)
 	case f.steps < 0:
 		return nil, fmt.Errorf("--steps must be at least 0, not %d", f.steps)
+	case f.checkpointEvery < 1:
+		return nil, fmt.Errorf("--checkpoint-every must be at least 1, not %d", f.checkpointEvery)
+	case f.checkpointEvery != defaultInterval && f.checkpoint == "":
+		return nil, errors.New("--checkpoint-every needs --checkpoint")
 	case *split == "2d":
 		f.split = runtime.Split2D()
 	case *split != "1d":

@@ -54,6 +54,9 @@ func (c call) write(state []byte, parts []Part) error {
 	if err != nil {
 		return err
 	}
+	if len(p.Sizes) != len(parts) {
+		return fmt.Errorf("node 0 saves %d buffers, and node %d saves %d", len(p.Sizes), c.node, len(parts))
+	}
 
 	draft := filepath.Join(c.dir.path, p.Draft)
 	m := &Manifest{Format: format, Program: c.program, State: state, BlockSize: blockSize, Files: []File{}}

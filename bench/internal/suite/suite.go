@@ -82,3 +82,13 @@ func Fastest(rounds int, sides ...func() error) ([]time.Duration, error) {
 func Each(total time.Duration, n int, unit time.Duration) float64 {
 	return float64(total) / float64(n) / float64(unit)
 }
+
+// Noise returns n values in [1, 2). Zeros and subnormal numbers would change the timing.
+func Noise(n int) []float32 {
+	values, state := make([]float32, n), uint64(1)
+	for i := range values {
+		state = state*6364136223846793005 + 1442695040888963407
+		values[i] = math.Float32frombits(0x3f800000 | uint32(state>>41))
+	}
+	return values
+}

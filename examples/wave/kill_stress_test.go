@@ -1,0 +1,5 @@
+//go:build stress && linux
+
+package main
+
+func init() { kills = 50 }
