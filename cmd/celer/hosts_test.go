@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"os"
@@ -13,13 +14,15 @@ import (
 )
 
 // fakeSSH notes its arguments, and runs the command on this machine as a login would: elsewhere, with an
-// environment of its own, and out of the launcher's reach. The host "down" refuses, and "arm" is another kind.
+// environment of its own, and out of the launcher's reach. The host "down" refuses, "once" does from the
+// second time on, and "arm" is of another kind.
 const fakeSSH = `#!/bin/sh
 tools=$(dirname "$0")
 echo "$*" >>"$tools/log"
 while [ "$1" != -- ]; do shift; done
 case $2 in
 down) echo "connect to host down: No route to host" >&2; exit 255 ;;
+once) mkdir "$tools/used" 2>/dev/null || { echo rebooting >&2; exit 255; } ;;
 arm) PATH=$tools/arm:$PATH ;;
 esac
 cd / && printf Welcome
@@ -119,6 +122,19 @@ func TestEndingTheLauncherLeavesNothingOnHosts(t *testing.T) {
 		awaitEmpty(t, drafts)
 		awaitEmpty(t, tools+"/tmp")
 	}
+}
+
+func TestARestartThatFindsAHostDownIsRepeatedUnlessInterrupted(t *testing.T) {
+	kills := t.TempDir()
+	write(t, kills, "one", "", 0o644)
+	cmd, _ := onHosts(t, "once:2", "--restarts", "5", must(os.Executable()), "node", "unlucky", kills)
+	stderr := bufio.NewReader(must(cmd.StderrPipe()))
+	must(0, cmd.Start())
+	expect(t, must(stderr.ReadString('\n')), killed+"; restarting the job (1 of 5)\n")
+	expect(t, must(stderr.ReadString('\n')), "celer: host once: cannot log in with ssh: rebooting; restarting the job (2 of 5)\n")
+	must(0, cmd.Process.Signal(syscall.SIGINT))
+	_ = cmd.Wait()
+	expect(t, cmd.ProcessState.ExitCode(), 130)
 }
 
 func TestAHostsProblemIsNamedAndLeavesNothing(t *testing.T) {

@@ -39,22 +39,40 @@ type Hints struct {
 
 // Listen opens node 0's listener, on a port of the system's choice.
 func Listen(ctx context.Context, hints Hints) (*net.TCPListener, Choice, error) {
-	own, err := ownAddresses()
-	if err != nil {
-		return nil, Choice{}, err
-	}
-	hostName, _ := os.Hostname() // without one, the next rule applies
-	choice, err := choose(own, hints, hostName, func(name string) []netip.Addr {
-		ctx, cancel := context.WithTimeout(ctx, lookUpTime)
-		defer cancel()
-		ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name) // likewise
-		return ips
-	})
+	choice, err := chooseHere(ctx, hints)
 	if err != nil {
 		return nil, choice, err
 	}
 	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(choice.IP, 0)))
 	return listener, choice, err
+}
+
+func chooseHere(ctx context.Context, hints Hints) (Choice, error) {
+	own, err := ownAddresses()
+	if err != nil {
+		return Choice{}, err
+	}
+	hostName, _ := os.Hostname() // without one, the next rule applies
+	return choose(own, hints, hostName, func(name string) []netip.Addr { return lookUp(ctx, name) })
+}
+
+// lookUp returns a name's addresses, if it has any.
+func lookUp(ctx context.Context, name string) []netip.Addr {
+	ctx, cancel := context.WithTimeout(ctx, lookUpTime)
+	defer cancel()
+	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+	return ips
+}
+
+// namesLoopback reports whether host:port has a name that means another host elsewhere, but loopback here.
+// Debian resolves a host's own name like that.
+func namesLoopback(ctx context.Context, address string) bool {
+	host, _, _ := net.SplitHostPort(address) // the settings have checked it
+	if _, err := netip.ParseAddr(host); err == nil || host == "localhost" {
+		return false
+	}
+	ips := lookUp(ctx, host)
+	return len(ips) > 0 && !slices.ContainsFunc(ips, func(ip netip.Addr) bool { return !ip.IsLoopback() })
 }
 
 func (c Choice) String() string {

@@ -26,6 +26,14 @@ func Join(ctx context.Context, s *config.Settings, c transport.Config) (transpor
 		if err != nil {
 			return nil, fmt.Errorf("%w; %s", err, generalForm)
 		}
+		if s.Rank == 0 && !s.Starter.OneHost && c.Bind == "" && len(c.Join) > 0 && namesLoopback(ctx, c.Join[0]) {
+			choice, err := chooseHere(ctx, Hints{})
+			if err != nil {
+				return nil, err
+			}
+			c.Logger.Log(ctx, choice.Level(), choice.String())
+			c.Bind = choice.IP.String()
+		}
 		job = jobName(s, launch)
 		if len(c.Key) == 0 || len(c.Join) == 0 {
 			return meet(ctx, s.Starter, job, c)

@@ -60,7 +60,7 @@ func newLab(t *testing.T) *lab {
 	t.Cleanup(func() { _ = os.RemoveAll(l.dir) })
 	check(os.Chmod(l.dir, 0o755))
 	l.home, l.private = l.mkdir("home"), l.mkdir("private")
-	l.write("hosts", "127.0.0.1 localhost\n10.77.0.1 a\n10.77.0.2 b\n10.77.0.3 c\n"+headAddress+" head\n")
+	l.write("hosts", "127.0.0.1 localhost\n10.77.0.1 a first\n10.77.0.2 b\n10.77.0.3 c\n"+headAddress+" head\n")
 	l.write("resolv.conf", "nameserver "+headAddress+"\nsearch default.svc.cluster.local\noptions ndots:5\n")
 	l.write("passwd", fmt.Sprintf("root:*:0:0::%[1]s:/bin/sh\ncsh-user:*:0:0::%[1]s:/usr/bin/tcsh\nsshd:*:100:65534::/run/sshd:/bin/false\nnobody:*:65534:65534::/:/bin/false\n", l.home))
 

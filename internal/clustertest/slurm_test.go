@@ -32,7 +32,7 @@ TaskPlugin=task/affinity
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
 ReturnToService=2
 MailProg=/bin/true
 NodeName=a,b CPUs=%d
@@ -80,6 +80,11 @@ func TestUnderSlurm(t *testing.T) {
 		succeed(t, slurm(wave.after(append(srun, "sh", "-c", `"$@" && "$@"`, "twice")...)...)).printed(8, "joined nodes=4 ")
 		wave.verify()
 	})
+	t.Run("srun in a batch script starts a job", func(t *testing.T) {
+		wave := newPond(t)
+		batch(t, wave.after("srun", "--kill-on-bad-exit", "-n", "2")).ranAs(2)
+		wave.verify()
+	})
 	t.Run("a batch script is one node", func(t *testing.T) {
 		wave := newPond(t)
 		batch(t, wave.after(`test "$SLURM_NTASKS" = 4 &&`)).exits(0).printed(1, " steps of ").printed(0, "joined")
@@ -118,7 +123,9 @@ func TestUnderSlurm(t *testing.T) {
 		}
 		start(t, unshared("CELER_JOIN_TIMEOUT=1s")).exits(1).printed(2, "set CELER_JOIN to HOST:PORT on node 0's host, and CELER_KEY_FILE")
 		check(os.WriteFile(l.dir+"/key", []byte(rand.Text()), 0o600))
-		start(t, unshared("CELER_JOIN=a:7946", "CELER_KEY_FILE="+l.dir+"/key")).ranAs(2)
+		// As on Debian, node 0's host takes its own name for loopback.
+		l.hosts[0].sh("{ echo 127.0.1.1 first; sed 's/ first//' /etc/hosts; } >/run/hosts && mount --bind /run/hosts /etc/hosts")
+		start(t, unshared("CELER_JOIN=first:7946", "CELER_KEY_FILE="+l.dir+"/key")).ranAs(2)
 		wave.verify()
 	})
 }

@@ -52,7 +52,9 @@ func recognise(env map[string]string) (dialect, bool) {
 		return strings.Join(names, "/")
 	}
 	step, stepErr := strconv.ParseUint(cmp.Or(env["SLURM_STEP_ID"], env["SLURM_STEPID"]), 10, 32)
-	inStep := stepErr == nil && step < firstPseudoStep && env["SLURM_STEP_NUM_TASKS"] != ""
+	// A batch script inherits the variables of a step that submitted it, except for SLURM_UMASK.
+	inScript := env["ENVIRONMENT"] == "BATCH" && env["SLURM_UMASK"] == "" && env["SLURM_PROCID"] == "0" && env["SLURM_GTIDS"] == "0"
+	inStep := stepErr == nil && step < firstPseudoStep && env["SLURM_STEP_NUM_TASKS"] != "" && !inScript
 	switch {
 	case env["OMPI_COMM_WORLD_RANK"] != "":
 		launch := joined("PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports")

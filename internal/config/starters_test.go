@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	batchScript = "SLURM_JOB_ID=7 SLURM_NTASKS=8 SLURM_PROCID=0 SLURM_LOCALID=0 "
-	slurmStep   = batchScript + "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=6 SLURM_STEP_NUM_NODES=2 SLURM_PROCID=5 SLURM_LOCALID=2 "
-	openMPI     = "OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_RANK=3 OMPI_COMM_WORLD_LOCAL_SIZE=4 PMIX_NAMESPACE=9 "
-	hydra       = "PMI_RANK=2 PMI_SIZE=3 MPI_LOCALRANKID=1 MPI_LOCALNRANKS=2 "
+	batchScript  = "SLURM_JOB_ID=7 SLURM_NTASKS=8 SLURM_PROCID=0 SLURM_LOCALID=0 "
+	slurmStep    = batchScript + "SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=6 SLURM_STEP_NUM_NODES=2 SLURM_PROCID=5 SLURM_LOCALID=2 "
+	firstInBatch = "ENVIRONMENT=BATCH SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_GTIDS=0 "
+	openMPI      = "OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_RANK=3 OMPI_COMM_WORLD_LOCAL_SIZE=4 PMIX_NAMESPACE=9 "
+	hydra        = "PMI_RANK=2 PMI_SIZE=3 MPI_LOCALRANKID=1 MPI_LOCALNRANKS=2 "
 )
 
 func TestTheInnermostStarterGivesThePlace(t *testing.T) {
@@ -30,6 +31,9 @@ func TestTheInnermostStarterGivesThePlace(t *testing.T) {
 		slurmStep + hydra:                      "mpiexec 2/3 1 false",
 		"PMI_RANK=2 PMI_SIZE=3":                "mpiexec 2/3 0 false",
 		"JOB_COMPLETION_INDEX=2":               alone,
+
+		slurmStep + firstInBatch:                      alone, // a script that a step has submitted
+		slurmStep + firstInBatch + "SLURM_UMASK=0022": "srun 0/6 0 false",
 
 		general + "JOB_COMPLETION_INDEX=2 CELER_SIZE=3":                   " 2/3 0 false",
 		general + openMPI + "JOB_COMPLETION_INDEX=2":                      "mpirun 3/4 3 true",

@@ -70,15 +70,13 @@ func dial(j *janitor, host hostlist.Host, environ []string, silence time.Duratio
 	s.cmd.Env, s.cmd.SysProcAttr = environ, &syscall.SysProcAttr{Setsid: true}
 
 	theirStdin, stdin, stdinErr := os.Pipe()
-	defer theirStdin.Close()
 	stdout, theirStdout, stdoutErr := newPipe()
-	defer theirStdout.Close()
 	stderr, theirStderr, stderrErr := newPipe()
-	defer theirStderr.Close()
 	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr = theirStdin, theirStdout, theirStderr
 	if err = errors.Join(stdinErr, stdoutErr, stderrErr); err == nil {
 		err = s.cmd.Start()
 	}
+	_, _, _ = theirStdin.Close(), theirStdout.Close(), theirStderr.Close() // harmless on those that are nil
 	if err != nil {
 		_, _, _ = stdin.Close(), stdout.file.Close(), stderr.file.Close()
 		return nil, err
