@@ -65,7 +65,7 @@ func WithHorizonMaxParallelism(tasks int) Option {
 	return engine.Override(config.EnvHorizonMaxParallelism, strconv.Itoa(tasks))
 }
 
-// WithStallTime sets CELER_STALL_TIME, after which a node that makes no progress says what it waits for.
+// WithStallTime sets CELER_STALL_TIME, after which a job that makes no progress says who waits for what.
 func WithStallTime(d time.Duration) Option { return engine.Override(config.EnvStallTime, d.String()) }
 
 // WithLivenessTimeout sets CELER_LIVENESS_TIMEOUT, within which a silent node is declared lost.

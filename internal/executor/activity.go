@@ -15,12 +15,18 @@ import (
 // listedActivities is how many of each kind a node contributes to a stall report.
 const listedActivities = 4
 
-// Activities describes the oldest instructions that have started and wait for no other.
+// Activities describes the oldest instructions that have started and wait for no other. Of those that wait
+// for the same peers it gives only the first.
 func (e *Executor) Activities() (activities []stall.Activity) {
 	e.inspect(func() {
 		listed := map[stall.Kind]int{}
 		for _, slot := range e.dispatch.Running() {
 			a := e.activity(&slot.Data)
+			if a.Kind == stall.Waiting && slices.ContainsFunc(activities, func(older stall.Activity) bool {
+				return older.Kind == a.Kind && slices.Equal(older.Peers, a.Peers)
+			}) {
+				continue
+			}
 			if listed[a.Kind]++; listed[a.Kind] > listedActivities {
 				continue
 			}

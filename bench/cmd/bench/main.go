@@ -8,8 +8,10 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/celer/celer/bench/internal/divergence"
 	"github.com/celer/celer/bench/internal/gpu"
 	"github.com/celer/celer/bench/internal/graphs"
+	"github.com/celer/celer/bench/internal/native"
 	"github.com/celer/celer/bench/internal/suite"
 	"github.com/celer/celer/bench/internal/wave"
 )
@@ -38,7 +40,7 @@ func run(onGPU bool, only string) error {
 
 	var rows []suite.Row
 	ran, failed := 0, 0
-	for _, b := range slices.Concat(wave.Benchmarks(), gpu.Benchmarks(), graphs.Benchmarks()) {
+	for _, b := range slices.Concat(wave.Benchmarks(), native.Benchmarks(), gpu.Benchmarks(), graphs.Benchmarks(), divergence.Benchmarks()) {
 		if b.GPU != onGPU || !chosen.MatchString(b.Name) {
 			continue
 		}
