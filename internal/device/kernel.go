@@ -15,10 +15,13 @@ type Kernel struct {
 	Group grid.Shape
 	// Granule is what the lengths of any piece of a launch must be multiples of; at least 1 per axis.
 	Granule grid.Point
-	Params  []Param
-	Go      func(*Call)
-	OpenCL  string
-	CUDA    string
+	// Uncut marks the axes along which pieces of a launch would write the same elements. A CPU device does
+	// not share those out among its cores.
+	Uncut  [grid.MaxDims]bool
+	Params []Param
+	Go     func(*Call)
+	OpenCL string
+	CUDA   string
 	// Compiled is set for a kernel that was compiled from Go. Devices print their own code from it; Go then
 	// holds its generated loops.
 	Compiled *compiler.Task

@@ -101,6 +101,9 @@ func (e *Engine) Submit(spec *taskgraph.Spec, work *executor.Work) {
 		}
 		kernel, reductions := &work.Kernel, task.Reductions
 		kernel.Name, kernel.Range, kernel.Group, kernel.Granule = task.Name, task.Range, task.WorkGroup, task.Granularity
+		if kernel.Go != nil && kernel.Compiled == nil {
+			kernel.Uncut = collidingAxes(task)
+		}
 		for i := range kernel.Params {
 			if param := &kernel.Params[i]; param.Kind == device.ReductionParam {
 				e.addResource(executor.Resource{Reduction: reductions[0].ID, Operator: param.Operator})

@@ -38,7 +38,9 @@ func newSplit(l *device.Launch, workers, partials int) split {
 	for axis := range grid.MaxDims {
 		s.unit[axis] = lcm(max(l.Kernel.Granule[axis], 1), l.Kernel.Group.Len(axis))
 		s.units[axis] = ceilDiv(l.Box.Len(axis), s.unit[axis])
-		s.cuts[axis] = min(want, s.units[axis])
+		if s.cuts[axis] = min(want, s.units[axis]); l.Kernel.Uncut[axis] {
+			s.cuts[axis] = 1
+		}
 		want = ceilDiv(want, s.cuts[axis])
 	}
 	return s
