@@ -23,14 +23,17 @@ type Options struct {
 	Capacity int
 	// Native, if set, runs compiled kernels as machine code where it can. Devices may share one.
 	Native *native.Backend
+	// FirstLaunch, if set, is called once, before the first kernel runs.
+	FirstLaunch func()
 }
 
 // A Device is a share of the host's cores.
 type Device struct {
-	info    device.Info
-	workers int
-	costs   costs
-	native  *native.Backend
+	info      device.Info
+	workers   int
+	costs     costs
+	native    *native.Backend
+	launching func() // called before every launch
 
 	pool hostmem.Pool
 	gate device.Gate // keeps the pool mapped while a kernel or copy runs
@@ -43,6 +46,9 @@ type Device struct {
 // New returns a device. It holds no goroutine while it is idle.
 func New(o Options) *Device {
 	d := &Device{workers: o.Workers, native: o.Native, costs: costs{seed: maphash.MakeSeed()}}
+	if d.launching = func() {}; o.FirstLaunch != nil {
+		d.launching = sync.OnceFunc(o.FirstLaunch)
+	}
 	if d.workers <= 0 {
 		d.workers = runtime.GOMAXPROCS(0)
 	}

@@ -85,6 +85,7 @@ func (l *lane) run(j job) {
 	case j.launch.Kernel.Go == nil:
 		l.Done(errNoGoCode)
 	default:
+		l.dev.launching()
 		l.launch = j.launch
 		device.Guard(l.lead, l)
 	}

@@ -11,7 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/device"
+	"github.com/celer/celer/internal/device/devicetest"
 	"github.com/celer/celer/internal/device/opencl/cl"
 	"github.com/celer/celer/internal/testenv"
 )
@@ -91,7 +93,7 @@ func TestProcessesDivideTheCores(t *testing.T) {
 	}
 }
 
-func mustOpen(t *testing.T, req Request, share Share) ([]device.Device, string) {
+func mustOpen(t *testing.T, req Request, share Share) ([]device.Device, *bytes.Buffer) {
 	t.Helper()
 	var log bytes.Buffer
 	devices, err := Open(req, Options{Share: share, Log: slog.New(slog.NewTextHandler(&log, nil))})
@@ -101,13 +103,13 @@ func mustOpen(t *testing.T, req Request, share Share) ([]device.Device, string) 
 	for _, d := range devices {
 		t.Cleanup(func() { _ = d.Close() })
 	}
-	return devices, log.String()
+	return devices, &log
 }
 
 func TestOnlyASingleCPUDeviceSharesHostMemory(t *testing.T) {
 	for count := range 4 {
 		devices, log := mustOpen(t, Request{device.CPU, count}, Share{})
-		if info := devices[0].Info(); len(devices) != max(count, 1) || info.SharesHost != (count <= 1) || info.Kind != device.CPU || log != "" {
+		if info := devices[0].Info(); len(devices) != max(count, 1) || info.SharesHost != (count <= 1) || info.Kind != device.CPU || log.Len() > 0 {
 			t.Errorf("count %d gave %d of %+v, and logged %q", count, len(devices), info, log)
 		}
 	}
@@ -118,7 +120,17 @@ func TestAutoTakesWhatTheSurveySaysAndWarnsOnceOfTheCPU(t *testing.T) {
 	chosen := findings[slices.IndexFunc(findings, func(f Finding) bool { return f.Auto })]
 	for rank := range 2 {
 		devices, log := mustOpen(t, Request{}, Share{rank, 2})
-		if devices[0].Info().Kind != chosen.Kind || strings.Contains(log, "no GPU") != (rank == 0 && !chosen.GPU) {
+		if log.Len() > 0 && !chosen.GPU {
+			t.Errorf("rank %d logged %q before any kernel ran", rank, log)
+		}
+		warnings := 0
+		if !chosen.GPU {
+			for range 2 {
+				devicetest.NewRig(t, devices[0]).Run(device.Kernel{Go: func(*device.Call) {}}, grid.Span(0, 1))
+			}
+			warnings = 1 - rank
+		}
+		if devices[0].Info().Kind != chosen.Kind || strings.Count(log.String(), "no GPU") != warnings {
 			t.Errorf("rank %d got %+v and logged %q; the survey chose %+v", rank, devices[0].Info(), log, chosen)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/celer/celer/internal/device"
 	"github.com/celer/celer/internal/device/accel"
+	"github.com/celer/celer/internal/device/cpu"
 	"github.com/celer/celer/internal/device/cpu/native"
 	"github.com/celer/celer/internal/device/cuda"
 	"github.com/celer/celer/internal/device/opencl"
@@ -68,10 +69,12 @@ func Open(req Request, o Options) ([]device.Device, error) {
 			reason = append(reason, "opencl", oneLine(problems))
 		}
 	}
+	fallback := cpu.Options{Workers: o.Workers(), Native: o.Native}
 	if share.Rank == 0 && log != nil {
-		log.Warn("no GPU found; running on the CPU", reason...)
+		// Not sooner, so that a program that refuses its input says nothing else.
+		fallback.FirstLaunch = func() { log.Warn("no GPU found; running on the CPU", reason...) }
 	}
-	return openCPU(1, o), nil
+	return []device.Device{cpu.New(fallback)}, nil
 }
 
 func oneLine(problems []error) string {
