@@ -100,6 +100,8 @@ type meter struct {
 }
 
 const (
+	// leastStarvation is a loss worth the user's attention. Any short run starves while it starts.
+	leastStarvation = time.Second
 	leastActiveTime = 5 * time.Millisecond
 	starvedPercent  = 20
 )
@@ -131,7 +133,8 @@ func (m *meter) set(flag *bool, value bool) {
 func (m *meter) starved() (starvation, active time.Duration, worrying bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.starvation, m.activeTime, m.activeTime > leastActiveTime && m.starvation*100 > m.activeTime*starvedPercent
+	worrying = m.starvation > leastStarvation && m.activeTime > leastActiveTime && m.starvation*100 > m.activeTime*starvedPercent
+	return m.starvation, m.activeTime, worrying
 }
 
 func (e *Engine) warnOfStarvation() {

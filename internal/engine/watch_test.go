@@ -25,9 +25,10 @@ var _ = DescribeTable("Starvation", func(phases []phase, starvation, active int,
 	Expect([]int{int(gotStarvation.Milliseconds()), int(gotActive.Milliseconds())}).To(Equal([]int{starvation, active}))
 	Expect(gotWorrying).To(Equal(worrying))
 },
-	Entry("is the executor's idle time while the scheduler is busy", []phase{{false, true, 2}, {true, false, 10}, {false, true, 1}}, 3, 10, true),
+	Entry("is the executor's idle time while the scheduler is busy", []phase{{false, true, 2000}, {true, false, 10000}, {false, true, 1000}}, 3000, 10000, true),
 	Entry("leaves out scheduling that overlaps execution", []phase{{true, true, 10}, {true, false, 5}, {true, true, 5}, {false, true, 1}}, 1, 20, false),
 	Entry("leaves out the time in which both are idle", []phase{{true, false, 10}, {false, false, 100}, {false, true, 1}}, 1, 10, false),
-	Entry("is no worry at a fifth of the active time", []phase{{false, true, 2}, {true, false, 10}}, 2, 10, false),
-	Entry("is no worry in a very short run", []phase{{false, true, 100}, {true, false, 5}}, 100, 5, false),
+	Entry("is no worry at a fifth of the active time", []phase{{false, true, 2000}, {true, false, 10000}}, 2000, 10000, false),
+	Entry("is no worry up to a second", []phase{{false, true, 1000}, {true, false, 10}}, 1000, 10, false),
+	Entry("is no worry with next to no work", []phase{{false, true, 2000}, {true, false, 5}}, 2000, 5, false),
 )
