@@ -176,6 +176,7 @@ func (l *link) nextPiece() outgoing {
 }
 
 func (l *link) wrotePiece(o *outgoing, err error) {
+	l.node.pieces.Add(1)
 	o.pos += o.header.Size
 	if err == nil && o.pos == o.Layout.Size() {
 		o.done.Done(nil)

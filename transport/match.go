@@ -227,6 +227,7 @@ func (l *link) onPiece(f wire.Frame, in *wire.Reader) error {
 	if err := t.readFrom(in, t.pos, t.pos+f.Size); err != nil {
 		return err
 	}
+	l.node.pieces.Add(1)
 	l.mu.Lock()
 	if t.pos += f.Size; t.pos < size {
 		l.receives[f.Message] = t

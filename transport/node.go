@@ -49,6 +49,7 @@ type node struct {
 	children []*link
 	data     []atomic.Pointer[link] // by peer, made on demand
 
+	pieces  atomic.Int64 // of large messages, sent and received
 	joined  atomic.Bool
 	leaving atomic.Bool
 	leave   sync.Once
@@ -58,6 +59,9 @@ type node struct {
 	links  []*link
 	groups map[ids.Group]*group
 }
+
+// Pieces grows while a large message is on its way, which tells a slow transfer from a stall.
+func (n *node) Pieces() int64 { return n.pieces.Load() }
 
 func newNode(id ids.Node, size int, net network) *node {
 	n := &node{

@@ -36,6 +36,21 @@ func TestPilotsArriveInOrderAlsoBeforeStart(t *testing.T) {
 	})
 }
 
+func TestBothEndsCountThePiecesOfALargePayload(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, start jobMaker) {
+		const size = 2*wire.MaxPiece + 1
+		job := start(t, 2)
+		received := receive(job[1], 0, 0, dense(make([]byte, size)))
+		must(t, next(t, send(job[0], 1, 0, dense(pattern(0, size)))), next(t, received))
+		for n, end := range job {
+			if got := end.(interface{ Pieces() int64 }).Pieces(); got != 3 {
+				t.Errorf("node %d counted %d pieces, want 3", n, got)
+			}
+		}
+		closeAll(t, job)
+	})
+}
+
 func TestPayloadsArriveWhicheverEndComesFirst(t *testing.T) {
 	overEachTransport(t, func(t *testing.T, start jobMaker) {
 		job := start(t, 2)

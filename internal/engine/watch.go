@@ -54,7 +54,7 @@ func (e *Engine) watch() {
 		case <-e.ctx.Done():
 			return
 		case <-e.stalls.Asked():
-			now, _ := e.executor.Progress()
+			now, _ := e.progress()
 			e.stalls.Answer(e.state(now == completed && still >= e.settings.StallTime/2))
 			continue
 		case <-ticker.C:
@@ -62,7 +62,7 @@ func (e *Engine) watch() {
 		if quiet += period; quiet >= watchPeriod {
 			changes, quiet = e.flushIfUnchanged(changes), 0
 		}
-		now, pending := e.executor.Progress()
+		now, pending := e.progress()
 		if still += period; now != completed {
 			still = 0
 		}
@@ -74,6 +74,16 @@ func (e *Engine) watch() {
 			e.stalls.Stalled(e.state(true))
 		}
 	}
+}
+
+// progress returns a count that grows when an instruction completes or a piece of a transfer moves, and
+// whether any instruction is not complete.
+func (e *Engine) progress() (count int64, pending bool) {
+	count, pending = e.executor.Progress()
+	if t, ok := e.transport.(interface{ Pieces() int64 }); ok {
+		count += t.Pieces()
+	}
+	return count, pending
 }
 
 // flushIfUnchanged releases held commands if the program has submitted nothing since the given count of
