@@ -7,7 +7,6 @@ import (
 	"image/color"
 	"image/png"
 	"math"
-	"os"
 
 	"github.com/google/renameio/v2"
 	"github.com/lucasb-eyer/go-colorful"
@@ -31,9 +30,6 @@ func draw(pond *field, path string) runtime.MasterTask {
 			if level := float64(water.At(p[0], p[1])) / peak; math.Abs(level) <= 1 {
 				picture.SetColorIndex(p[1], p[0], uint8(128+math.Round(127*level)))
 			}
-		}
-		if old, err := os.Stat(path); err == nil && !old.Mode().IsRegular() {
-			return fmt.Errorf("writing %s: not a regular file", path)
 		}
 		var file bytes.Buffer
 		err := png.Encode(&file, picture)

@@ -68,6 +68,7 @@ var _ = Describe("The wave", func() {
 	})
 
 	DescribeTable("writes its graphs", func(status int, args ...string) {
+		Expect(os.Symlink("missing/out.npy", filepath.Join(dir, "dangling.npy"))).To(Succeed())
 		cmd := command(2, "cpu", append(args, "--size", "8", "--steps", "3")...)
 		cmd.Env = append(cmd.Env, "CELER_GRAPH_DIR=graphs")
 		Expect(finish(cmd).Status).To(Equal(status))
@@ -77,7 +78,7 @@ var _ = Describe("The wave", func() {
 			Expect(dot).To(ContainSubstring("step"))
 			dottest.Render(GinkgoTB(), dot)
 		}
-	}, Entry("after a success", 0), Entry("after a failure", 1, "--png", "missing/out.png"))
+	}, Entry("after a success", 0), Entry("after a failure", 1, "--out", "dangling.npy"))
 
 	DescribeTable("shows its progress on a terminal", func(nodes int) {
 		terminal, tty, err := pty.Open()
@@ -96,6 +97,8 @@ var _ = Describe("The wave", func() {
 })
 
 var _ = Describe("The wave's input", func() {
+	const endless = "1000000000000" // steps
+
 	samples := func(pattern string) []string {
 		paths := must(filepath.Glob(must(filepath.Abs("../../internal/npy/testdata/" + pattern))))
 		Expect(paths).NotTo(BeEmpty())
@@ -165,8 +168,14 @@ var _ = Describe("The wave's input", func() {
 		Entry("an unknown split", `--split .*"3d"`, nil, "--split", "3d"),
 		Entry("an unknown flag", "-sise", nil, "--sise", "3"),
 		Entry("a file without --in", `"pond.npy"`, nil, "pond.npy"),
-		Entry("an output in a missing directory", "missing/out.npy.*no such file", nil, "--out", "missing/out.npy"),
+		Entry("an output in a missing directory", "missing/out.npy.*no such file", nil, "--out", "missing/out.npy", "--steps", endless),
+		Entry("a picture in a missing directory", "missing/out.png.*no such file", nil, "--png", "missing/out.png", "--steps", endless),
+		Entry("one file for both outputs", "both name out.npy", nil, "--png", "./out.npy"),
 	)
+
+	It("is refused in one line also where the devices are not named", func() {
+		Expect(isRefused(3, "auto", "--in", "none.npy")).To(ContainSubstring("none.npy"))
+	})
 
 	It("is refused for an unknown device, or no nodes", func() {
 		Expect(isRefused(0, "tpu")).To(ContainSubstring("tpu"))

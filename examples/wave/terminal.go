@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
@@ -57,12 +58,36 @@ func parseFlags(q *runtime.Queue) (*flags, error) {
 		return nil, fmt.Errorf("--checkpoint-every must be at least 1, not %d", f.checkpointEvery)
 	case f.checkpointEvery != defaultInterval && f.checkpoint == "":
 		return nil, errors.New("--checkpoint-every needs --checkpoint")
+	case f.out != "" && f.png != "" && filepath.Clean(f.out) == filepath.Clean(f.png):
+		return nil, fmt.Errorf("--out and --png both name %s", f.out)
 	case *split == "2d":
 		f.split = runtime.Split2D()
 	case *split != "1d":
 		return nil, fmt.Errorf("--split must be 1d or 2d, not %q", *split)
 	}
+	for _, path := range []string{f.out, f.png} {
+		if path != "" && q.Node() == 0 {
+			if err := checkWritable(path); err != nil {
+				return nil, fmt.Errorf("writing %s: %w", path, err)
+			}
+		}
+	}
 	return &f, nil
+}
+
+// checkWritable finds a mistyped output before the steps are run, and not after them.
+func checkWritable(path string) error {
+	if old, err := os.Stat(path); err == nil && !old.Mode().IsRegular() {
+		return errors.New("not a regular file")
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	probe, err := os.CreateTemp(filepath.Dir(path), ".wave")
+	if err != nil {
+		return errors.Unwrap(err) // without the probe's name
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // A progress is a bar that node 0 draws if it has a terminal.
