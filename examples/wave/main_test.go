@@ -124,7 +124,7 @@ var _ = Describe("The wave's input", func() {
 		for i := range want.cells {
 			want.cells[i] = float32(11 * i % 23)
 		}
-		for _, path := range samples("*") {
+		for _, path := range samples("*.npy") {
 			if !strings.HasPrefix(filepath.Base(path), "bad-") {
 				succeed(command(4, "cpu", "--in", path, "--steps", "0", "--split", "2d", "--out", filepath.Base(path)))
 				Expect(read(filepath.Base(path))).To(Equal(want.npy()), path)
