@@ -25,7 +25,7 @@ const (
 	LookaheadInfinite = config.LookaheadInfinite // until the next wait, fence or flush
 )
 
-// WithDevices sets CELER_DEVICES: "auto", "cpu", "opencl", or a count as in "opencl:2".
+// WithDevices sets CELER_DEVICES: "auto", "cpu", "cuda", "opencl", or a count as in "cuda:2".
 func WithDevices(devices string) Option { return engine.Override(config.EnvDevices, devices) }
 
 // WithCheck sets CELER_CHECK, which looks for wrong mappers and for reads of unwritten data.

@@ -35,7 +35,7 @@ When one node fails all stop, and celer exits with the status of the first failu
 	nodes := flags.IntP("nodes", "n", 1, "run `N` processes; on other hosts, the default is one for each slot")
 	hosts := flags.StringArray("hosts", nil, "run on the hosts `H`, as in a,b:2,node[01-04]")
 	hostFile := flags.String("hostfile", "", "run on the hosts in `FILE`, one to a line")
-	devices := flags.String("devices", "", "devices `D` of each node: auto, cpu, opencl, or a count as in opencl:2 (sets "+config.EnvDevices+")")
+	devices := flags.String("devices", "", "devices `D` of each node: auto, cpu, cuda, opencl, or a count as in cuda:2 (sets "+config.EnvDevices+")")
 	check := flags.Bool("check", false, "check kernels' accesses against what they declare (sets "+config.EnvCheck+")")
 	restarts := flags.Int("restarts", 0, "start the job again, up to `K` times, after the loss of a node")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

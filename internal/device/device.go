@@ -71,8 +71,8 @@ type Addressable interface {
 
 // A Lane runs work in the order of submission: each piece sees all effects, on device and host
 // memory, of those before it. Its methods never block, and are called by one goroutine at a time.
-// Arguments stay unchanged until done is told. After a piece fails, the rest are dropped, and their
-// Done is never told.
+// Arguments stay unchanged until done is told. After a piece fails, the rest are dropped: their Done is
+// never told and they leave the host's memory alone, though some may have changed the device's.
 type Lane interface {
 	Copy(c *Copy, done Done)
 	Launch(l *Launch, done Done)

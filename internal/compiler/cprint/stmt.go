@@ -148,6 +148,28 @@ func (b *body) loop(head string, label ir.Label, list []ir.Stmt, last string) {
 	b.land(label)
 }
 
+// A GPU has no 64-bit integers, so a short loop is unrolled further than its compiler would, to pay less for its counter.
+const unrolled, maxUnrolledNodes = 8, 200
+
+// worthUnrolling leaves a loop of known length to the compiler, which may unroll all of it.
+func worthUnrolling(loop *ir.For) bool {
+	nodes := 0
+	for s := range ir.Statements(loop.Body) {
+		switch s.(type) {
+		case *ir.For, *ir.Loop, *ir.Barrier:
+			return false
+		}
+		for _, operand := range ir.Operands(s) {
+			for e := range operand.Nodes {
+				if nodes++; nodes > maxUnrolledNodes || e.Op > ir.FMA {
+					return false
+				}
+			}
+		}
+	}
+	return loop.To.Op != ir.Const
+}
+
 func (b *body) counted(s *ir.For) {
 	v, to := varName(s.Var), fmt.Sprintf("celer_to%d", s.Label)
 	test, left, stride := "<", fmt.Sprintf("(ulong)%s - (ulong)%s", to, v), uint64(s.Step)
@@ -160,6 +182,9 @@ func (b *body) counted(s *ir.For) {
 	}
 	b.braces("", func() {
 		b.line("const long %s = %s;", to, b.Expr(s.To))
+		if b.Language != C && stride == 1 && worthUnrolling(s) {
+			b.line("#pragma unroll %d", unrolled)
+		}
 		b.loop(fmt.Sprintf("for (%s = %s; %[1]s %[3]s %[4]s; %[1]s += %[5]s) ", v, b.Expr(s.From), test, to, b.Expr(ir.Int(s.Step))), s.Label, s.Body, last)
 	})
 }
@@ -193,7 +218,7 @@ func (b *body) test(ok string, site ir.SiteID, values []string) {
 }
 
 // access prints use with the access's indices, once they are known to be valid. A failed item that lingers
-// skips it, and gets zero for its result.
+// skips any but local memory, and gets zero for its result; no barrier depends on what is loaded.
 func (b *body) access(a *ir.Access, result *ir.Var, use func(index []string)) {
 	b.braces("", func() {
 		index := make([]string, len(a.Index))
@@ -204,9 +229,7 @@ func (b *body) access(a *ir.Access, result *ir.Var, use func(index []string)) {
 		if len(index) > 0 && b.Checks.Of(a.Site) != compiler.Proved {
 			b.test(b.valid(a, index), a.Site, index)
 		}
-		// A load that is proved valid goes on even then, since the group's barriers may depend on it.
-		harmless := b.kernel.Params[a.Param].Kind == ir.LocalParam || result != nil && len(index) > 0 && b.Checks.Of(a.Site) == compiler.Proved
-		if !b.lingers || harmless {
+		if !b.lingers || b.kernel.Params[a.Param].Kind == ir.LocalParam {
 			use(index)
 			return
 		}

@@ -18,7 +18,7 @@ type programs struct {
 
 // A family is the programs of one kernel.
 type family struct {
-	light bool // what csource.Light says
+	mostItems int
 
 	mu       sync.Mutex
 	variants []*program
@@ -50,7 +50,7 @@ func (ps *programs) family(code csource.Code) *family {
 		if ps.families == nil {
 			ps.families = map[csource.Code]*family{}
 		}
-		f = &family{light: csource.Light(code), winners: map[[3]int8]*winner{}}
+		f = &family{mostItems: csource.MostItems(code), winners: map[[3]int8]*winner{}}
 		ps.families[code] = f
 	}
 	return f

@@ -21,7 +21,7 @@ const digestPiece = 4 * largeStage
 // a size class may search, and others of that class wait for it.
 func (l *launcher) candidate(f *family, launch *device.Launch) (tune.Candidate, error) {
 	c := l.chip
-	standard := c.Default(&l.sig, launch, f.light)
+	standard := c.Default(&l.sig, launch, f.mostItems)
 	if c.tuner == nil || !c.Tunable(&l.sig) {
 		return standard, nil
 	}

@@ -28,8 +28,11 @@ const (
 	explicitFills = 32
 	// A compiled kernel is too long beyond these numbers of expressions and of loaded bytes, which take registers.
 	maxRepeatedNodes, maxRepeatedLoads = 600, 128
+	// Within a quarter of those, a thread has twice the items in a launch that then fills the processor tinyFills times.
+	tinyFills = 4
 	// A small launch gets smaller groups, down to leastThreads, until each unit has groupsPerUnit of them.
-	leastThreads, groupsPerUnit = 64, 8
+	// No sooner: the threads of a group keep in step, and so find in the cache what the others have read.
+	leastThreads, groupsPerUnit = 64, 2
 
 	// SlotBytes is the most that the slots of a launch's reductions get. They must be filled and folded, so beyond
 	// cheapCells elements they also stay in proportion to the items.
@@ -88,22 +91,21 @@ func (c *Limits) walk(sig *Signature) Walk {
 	return Direct
 }
 
-// Default returns the candidate for a launch that has not been tuned. Light is what [Light] says of its code.
-func (c *Limits) Default(sig *Signature, l *device.Launch, light bool) tune.Candidate {
+// Default returns the candidate for a launch that has not been tuned, given the [MostItems] of its code.
+func (c *Limits) Default(sig *Signature, l *device.Launch, most int) tune.Candidate {
 	items, row := l.Box.Area(), l.Box.Len(max(sig.Dims-1, 0))
-	each, threads := 1, groupThreads
+	each, threads := min(most, itemsPerThread), groupThreads
 	switch {
 	case c.walk(sig) == Interleaved:
-		if light {
-			each = itemsPerThread
-		}
 	case sig.Compiled == nil:
-		if light && items >= explicitFills*c.Full && row >= longRow && !sig.Check {
-			each = itemsPerThread
+		if items < explicitFills*c.Full || row < longRow || sig.Check {
+			each = 1
 		}
 	default:
-		if light && items >= itemsPerThread*c.Full {
-			each = itemsPerThread
+		if items < each*c.Full {
+			each = 1
+		} else if items >= most*tinyFills*c.Full {
+			each = most
 		}
 		for threads > leastThreads && items/each/threads < groupsPerUnit*c.Units {
 			threads /= 2
@@ -115,19 +117,23 @@ func (c *Limits) Default(sig *Signature, l *device.Launch, light bool) tune.Cand
 	return tune.Candidate{Width: rowThreads, Height: threads / rowThreads, Items: each}
 }
 
-// Light reports whether an item does so little that its thread mostly waits for memory, and should have several.
-func Light(code Code) bool {
+// MostItems returns how many items are worth giving to a thread: several if an item does so little that its
+// thread mostly waits for memory.
+func MostItems(code Code) int {
 	if code.Compiled == nil {
-		return len(code.Source) <= maxRepeatedSource
+		if len(code.Source) > maxRepeatedSource {
+			return 1
+		}
+		return itemsPerThread
 	}
 	nodes, loads := 0, 0
 	for s := range ir.Statements(code.Compiled.Kernel.Body) {
 		switch s := s.(type) {
 		case *ir.Loop:
-			return false
+			return 1
 		case *ir.For:
 			if s.From.Op != ir.Const || s.To.Op != ir.Const || (int(s.To.Bits)-int(s.From.Bits))/s.Step > itemsPerThread {
-				return false
+				return 1
 			}
 		case *ir.Load:
 			loads += s.Var.Type.Size()
@@ -135,12 +141,18 @@ func Light(code Code) bool {
 		for _, operand := range ir.Operands(s) {
 			for range operand.Nodes {
 				if nodes++; nodes > maxRepeatedNodes {
-					return false
+					return 1
 				}
 			}
 		}
 	}
-	return loads <= maxRepeatedLoads
+	switch {
+	case loads > maxRepeatedLoads:
+		return 1
+	case loads > maxRepeatedLoads/4 || nodes > maxRepeatedNodes/4:
+		return itemsPerThread
+	}
+	return 2 * itemsPerThread
 }
 
 // Choose completes a launch's signature for a candidate, which is the default unless the launch is tunable.
@@ -183,7 +195,7 @@ func (c *Limits) Choose(sig *Signature, l *device.Launch, candidate tune.Candida
 func Lower(l *device.Launch, candidate tune.Candidate, limits *Limits, dialect *Dialect) (*Program, tune.Candidate, error) {
 	sig := new(Signature)
 	if sig.Describe(l, dialect); candidate == (tune.Candidate{}) || !limits.Tunable(sig) {
-		candidate = limits.Default(sig, l, Light(sig.Code))
+		candidate = limits.Default(sig, l, MostItems(sig.Code))
 	}
 	if _, err := limits.Choose(sig, l, candidate); err != nil {
 		return nil, candidate, err

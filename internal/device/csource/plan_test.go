@@ -17,7 +17,7 @@ func planOf(t *testing.T, c *Limits, l *device.Launch) Plan {
 	t.Helper()
 	var sig Signature
 	sig.Describe(l, &Dialect{})
-	choice, err := c.Choose(&sig, l, c.Default(&sig, l, Light(sig.Code)))
+	choice, err := c.Choose(&sig, l, c.Default(&sig, l, MostItems(sig.Code)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,7 +60,7 @@ func TestTheDefaultFillsTheProcessor(t *testing.T) {
 		shape  grid.Shape
 		each   int
 	}{
-		{light, grid.Size(4096, 4096), 4}, {light, grid.Size(1 << 24), 4}, {light, grid.Size(100, 100), 1},
+		{light, grid.Size(4096, 4096), 8}, {light, grid.Size(1 << 21), 4}, {light, grid.Size(100, 100), 1},
 		{heavy, grid.Size(4096, 4096), 1}, {heavy, grid.Size(10_000), 1},
 	} {
 		l := &device.Launch{Kernel: &device.Kernel{Compiled: compiledTask(test.kernel)}, Box: test.shape.Box()}

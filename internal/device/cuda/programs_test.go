@@ -48,3 +48,5 @@ func TestUnderAutoEachKernelRunsOnTheSideThatItHasSourceFor(t *testing.T) {
 		t.Errorf("got %v, and the log %s", err, &log)
 	}
 }
+
+func BenchmarkDevice(b *testing.B) { acceltest.Benchmark(b, cuda.FirstGPU(b).Processor(nil), 16384) }

@@ -14,3 +14,8 @@ func TestConformanceAsASmallGPU(t *testing.T) {
 }
 
 func TestCompiledKernels(t *testing.T) { acceltest.Run(t, opencl.Processor(opencl.BestProcessor(t))) }
+
+func BenchmarkDevice(b *testing.B) {
+	p := opencl.BestProcessor(b)
+	acceltest.Benchmark(b, opencl.Processor(p), map[bool]int{true: 16384, false: 4096}[p.GPU])
+}

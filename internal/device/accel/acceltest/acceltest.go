@@ -1,5 +1,4 @@
-// Package acceltest is the suite for compiled kernels that every driver of package accel must pass. It compares
-// them with their generated Go loops.
+// Package acceltest has the tests and benchmarks for every driver of package accel, beyond those for any device.
 package acceltest
 
 import (
@@ -23,7 +22,7 @@ func AsSmallGPU(t *accel.Traits) {
 	t.Wide, t.Polls, t.MaxGroups, t.MaxPitch, t.Full = true, true, [3]int{7, 5, 3}, 200, 0
 }
 
-// Run runs the suite on a processor, as it is and as a small GPU.
+// Run compares compiled kernels with their generated Go loops, on a processor as it is and as a small GPU.
 func Run(t *testing.T, p accel.Processor) {
 	small := p.With(AsSmallGPU)
 	for _, c := range cases {
@@ -33,7 +32,7 @@ func Run(t *testing.T, p accel.Processor) {
 				t.Fatalf("Go's loops gave %v", err)
 			}
 			for style, p := range map[string]accel.Processor{"as it is": p, "as a small GPU": small} {
-				got, failure := outcome(c.program, On(t, p, max(c.devices, 1), nil))
+				got, failure := outcome(c.program, on(t, p, max(c.devices, 1), nil))
 				if cause(failure) != cause(err) {
 					t.Errorf("%s: got %v, want %v", style, failure, err)
 				} else if err == nil && !reflect.DeepEqual(got, want) {
@@ -46,8 +45,8 @@ func Run(t *testing.T, p accel.Processor) {
 	t.Run("tuning keeps the result and its winner", func(t *testing.T) { tuningKeepsTheResult(t, p) })
 }
 
-// On returns the option that runs a program on count devices of a processor. The tuner may be nil.
-func On(t testing.TB, p accel.Processor, count int, tuner *tune.Tuner) runtime.Option {
+// on returns the option that runs a program on count devices of a processor. The tuner may be nil.
+func on(t testing.TB, p accel.Processor, count int, tuner *tune.Tuner) runtime.Option {
 	t.Helper()
 	devices, err := accel.Open(p, count, tuner)
 	if err != nil {

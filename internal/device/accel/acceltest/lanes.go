@@ -19,6 +19,16 @@ import (
 	"github.com/celer/celer/runtime"
 )
 
+func newRig(t testing.TB, p accel.Processor) *devicetest.Rig {
+	t.Helper()
+	devices, err := accel.Open(p, 1, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = devices[0].Close() }) // it cannot fail
+	return devicetest.NewRig(t, devices[0])
+}
+
 // poke returns a kernel that sets element "at" of a buffer to 1.
 func poke(shape grid.Shape) device.Kernel {
 	k := &ir.Kernel{Dims: 1, Params: []ir.Param{{Name: "out", Type: ir.IntType, Dims: 1}, {Name: "at", Kind: ir.ScalarParam, Type: ir.IntType}}}
@@ -32,13 +42,8 @@ func poke(shape grid.Shape) device.Kernel {
 // failureEndsTheLane holds back the first report until more has been enqueued, so it also hangs if launches with
 // tests wait for each other.
 func failureEndsTheLane(t *testing.T, p accel.Processor) {
-	devices, err := accel.Open(p, 1, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	d, shape := devices[0], grid.Size(4)
-	t.Cleanup(func() { _ = d.Close() }) // it cannot fail
-	r := devicetest.NewRig(t, d)
+	r, shape := newRig(t, p), grid.Size(4)
+	d := r.Device.(*accel.Device)
 	out, untouched := devicetest.NewBuffer[int](r, shape, nil), devicetest.NewBuffer[int](r, shape, nil)
 	k, host, done := poke(shape), make([]int, 4), devicetest.NewOutcome(5)
 	launch := func(at int) *device.Launch { return r.Prepare(k, grid.Span(0, 1), out.Write(), devicetest.Scalar(at)) }
@@ -85,7 +90,7 @@ func tuningKeepsTheResult(t *testing.T, p accel.Processor) {
 	dir := t.TempDir()
 	for _, searches := range []int{1, 0} {
 		var log bytes.Buffer
-		got, err := outcome(steps, On(t, p, 1, tune.New(dir, slog.New(slog.NewTextHandler(&log, nil)))))
+		got, err := outcome(steps, on(t, p, 1, tune.New(dir, slog.New(slog.NewTextHandler(&log, nil)))))
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %.300s, %v", text(got), err)
 		}

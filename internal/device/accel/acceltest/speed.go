@@ -1,4 +1,4 @@
-package opencl
+package acceltest
 
 import (
 	"testing"
@@ -8,20 +8,22 @@ import (
 
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/device"
-	. "github.com/celer/celer/internal/device/devicetest"
+	"github.com/celer/celer/internal/device/accel"
+	"github.com/celer/celer/internal/device/devicetest"
 	"github.com/celer/celer/internal/strided"
 )
 
-// side returns the side of a square that is far larger than the processor's caches.
-func side(b *testing.B) int {
-	if BestProcessor(b).GPU {
-		return 16384
-	}
-	return 4096
+// Benchmark measures launches, waits, reductions and copies. A square of that side is far larger than the
+// processor's caches.
+func Benchmark(b *testing.B, p accel.Processor, side int) {
+	b.Run("tiny kernel", func(b *testing.B) { tinyKernel(b, newRig(b, p)) })
+	b.Run("long kernel", func(b *testing.B) { longKernel(b, newRig(b, p)) })
+	b.Run("reduction", func(b *testing.B) { reduction(b, newRig(b, p), side) })
+	b.Run("copy", func(b *testing.B) { copies(b, newRig(b, p), side) })
 }
 
-func scrambled[T any](r *Rig, shape grid.Shape, value string) *Buffer[T] {
-	buffer := NewBuffer[T](r, shape, nil)
+func hashed[T any](r *devicetest.Rig, shape grid.Shape, value string) *devicetest.Buffer[T] {
+	buffer := devicetest.NewBuffer[T](r, shape, nil)
 	r.Run(device.Kernel{OpenCL: `CELER_KERNEL(a) {
 		const ulong x = CELER_LINEAR_ID * 0x9e3779b97f4a7c15UL, bits = (x ^ x >> 29) * 0xbf58476d1ce4e5b9UL >> 40;
 		CELER_AT(a, CELER_ID(0), CELER_ID(1)) = ` + value + `; }`}, shape.Box(), buffer.Write())
@@ -29,8 +31,8 @@ func scrambled[T any](r *Rig, shape grid.Shape, value string) *Buffer[T] {
 }
 
 // backToBack submits the launches in turn, n in all, and waits for them.
-func backToBack(r *Rig, n int, launches ...*device.Launch) {
-	done := NewOutcome(n)
+func backToBack(r *devicetest.Rig, n int, launches ...*device.Launch) {
+	done := devicetest.NewOutcome(n)
 	for i := range n {
 		r.Lane.Launch(launches[i%len(launches)], done)
 	}
@@ -47,17 +49,16 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-func BenchmarkTinyKernel(b *testing.B) {
-	r := newRig(b)
-	a := NewBuffer[int32](r, grid.Size(1), nil)
-	launch := r.Prepare(device.Kernel{OpenCL: `CELER_KERNEL(a, n) { CELER_AT(a, 0) += n; }`}, grid.Span(0, 1), a.Write(), Scalar[int32](1))
+func tinyKernel(b *testing.B, r *devicetest.Rig) {
+	a := devicetest.NewBuffer[int32](r, grid.Size(1), nil)
+	launch := r.Prepare(device.Kernel{OpenCL: `CELER_KERNEL(a, n) { CELER_AT(a, 0) += n; }`}, grid.Span(0, 1), a.Write(), devicetest.Scalar[int32](1))
 	backToBack(r, 1, launch)
 	b.Run("back to back", func(b *testing.B) {
 		b.ReportAllocs()
 		backToBack(r, b.N, launch)
 	})
 	b.Run("waited for", func(b *testing.B) {
-		done := NewOutcome(1)
+		done := devicetest.NewOutcome(1)
 		for b.Loop() {
 			r.Lane.Launch(launch, done)
 			r.Must(<-done)
@@ -65,10 +66,9 @@ func BenchmarkTinyKernel(b *testing.B) {
 	})
 }
 
-// BenchmarkLongKernel reports how much of the host a wait takes.
-func BenchmarkLongKernel(b *testing.B) {
-	r := newRig(b)
-	a := NewBuffer[uint32](r, grid.Size(1), nil)
+// longKernel reports how much of the host a wait takes.
+func longKernel(b *testing.B, r *devicetest.Rig) {
+	a := devicetest.NewBuffer[uint32](r, grid.Size(1), nil)
 	launch := r.Prepare(device.Kernel{OpenCL: `CELER_KERNEL(a) {
 		uint x = CELER_AT(a, 0);
 		for (int i = 0; i < 50000000; i++) x = (x ^ x >> 7) * 69069 + 1;
@@ -82,21 +82,20 @@ func BenchmarkLongKernel(b *testing.B) {
 	b.ReportMetric(float64(cpuTime(b)-used)/float64(b.Elapsed()), "cores")
 }
 
-func BenchmarkReduction(b *testing.B) {
-	r, n := newRig(b), side(b)
+func reduction(b *testing.B, r *devicetest.Rig, n int) {
 	shape := grid.Size(n, n)
-	in := scrambled[int32](r, shape, "bits % 256")
+	in := hashed[int32](r, shape, "bits % 256")
 	const sum, count = "CELER_REDUCE(r, CELER_AT(in, CELER_ID(0), CELER_ID(1)));", "CELER_REDUCE_AT(r, CELER_AT(in, CELER_ID(0), CELER_ID(1)), 1);"
 	for _, c := range []struct {
 		name, body string
 		group      grid.Shape
-		target     Arg
+		target     devicetest.Arg
 	}{
-		{"float32 sum", sum, grid.Size(), NewBuffer[float32](r, grid.Size(), nil).Reduce(device.Sum, 0, nil, "")},
-		{"float32 sum in work groups", sum, grid.Size(1, 256), NewBuffer[float32](r, grid.Size(), nil).Reduce(device.Sum, 0, nil, "")},
-		{"int32 histogram", count, grid.Size(), NewBuffer[int32](r, grid.Size(256), nil).Reduce(device.Sum, 0, nil, "")},
-		{"int histogram", count, grid.Size(), NewBuffer[int](r, grid.Size(256), nil).Reduce(device.Sum, 0, nil, "")},
-		{"float32 histogram", count, grid.Size(), NewBuffer[float32](r, grid.Size(256), nil).Reduce(device.Sum, 0, nil, "")},
+		{"float32 sum", sum, grid.Size(), devicetest.NewBuffer[float32](r, grid.Size(), nil).Reduce(device.Sum, 0, nil, "")},
+		{"float32 sum in work groups", sum, grid.Size(1, 256), devicetest.NewBuffer[float32](r, grid.Size(), nil).Reduce(device.Sum, 0, nil, "")},
+		{"int32 histogram", count, grid.Size(), devicetest.NewBuffer[int32](r, grid.Size(256), nil).Reduce(device.Sum, 0, nil, "")},
+		{"int histogram", count, grid.Size(), devicetest.NewBuffer[int](r, grid.Size(256), nil).Reduce(device.Sum, 0, nil, "")},
+		{"float32 histogram", count, grid.Size(), devicetest.NewBuffer[float32](r, grid.Size(256), nil).Reduce(device.Sum, 0, nil, "")},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			launch := r.Prepare(device.Kernel{Group: c.group, OpenCL: "CELER_KERNEL(in, r) {" + c.body + "}"}, shape.Box(), in.Read(), c.target)
@@ -108,8 +107,7 @@ func BenchmarkReduction(b *testing.B) {
 	}
 }
 
-func BenchmarkCopy(b *testing.B) {
-	r, n := newRig(b), side(b)
+func copies(b *testing.B, r *devicetest.Rig, n int) {
 	all, column, row := grid.Size(n, n).Box(), grid.Span(0, n).By(5, 6), grid.Span(5, 6).By(0, n)
 	size := 4 * all.Area()
 	u, v, host := r.Alloc(size), r.Alloc(size), device.Host(make([]byte, size))
@@ -118,9 +116,9 @@ func BenchmarkCopy(b *testing.B) {
 		dst, src device.Block
 		move     strided.Move
 	}{
-		{"all to the host", host, u, Whole(size)},
-		{"all to the device", u, host, Whole(size)},
-		{"all on the device", u, v, Whole(size)},
+		{"all to the host", host, u, devicetest.Whole(size)},
+		{"all to the device", u, host, devicetest.Whole(size)},
+		{"all on the device", u, v, devicetest.Whole(size)},
 		{"a row to the host", host, u, strided.Between(row, all, row, 4)},
 		{"a column to the host", host, u, strided.Between(column, all, column, 4)},
 		{"a column to the device", u, host, strided.Between(all, column, column, 4)},
