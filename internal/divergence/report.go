@@ -18,7 +18,7 @@ var ErrDiverged = errors.New("the nodes have diverged")
 
 const (
 	// patience is how long the report waits for nodes that have not got to the call.
-	patience = time.Second
+	patience = 2 * time.Second
 	// A report shows so many versions of a call, and so many facts of each. An answer holds sentFacts.
 	listedVersions = 6
 	listedFacts    = 6

@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/divergence"
 	"github.com/celer/celer/runtime"
@@ -142,17 +145,20 @@ func TestTwoNodesThatDifferAreReportedWithoutAThird(t *testing.T) {
 func TestAFastNodeWaitsForASlowOneEvenIfTheyExchangeNothing(t *testing.T) {
 	t.Parallel()
 	var made atomic.Int64
-	full := make(chan struct{})
-	job{nodes: 2}.mustSucceed(t, func(q *queue) error {
+	log := gbytes.NewBuffer()
+	job{nodes: 2, options: func(int) []runtime.Option {
+		return []runtime.Option{runtime.WithStallTime(50 * time.Millisecond), runtime.WithLog(log)}
+	}}.mustSucceed(t, func(q *queue) error {
 		if q.Node() == 1 {
-			<-full
-			if time.Sleep(headStart); made.Load() > divergence.Lead {
+			gomega.NewWithT(t).Eventually(log, patience).Should(gbytes.Say(
+				`node 0: waiting for the slowest node's program to catch up\n.*node 1: idle, because its program has made no call since .*start of the program`))
+			if made.Load() > divergence.Lead {
 				return fmt.Errorf("node 0 is %d calls ahead", made.Load())
 			}
 		}
 		for range 3 * divergence.Lead {
-			if q.NewGroup(); q.Node() == 0 && made.Add(1) == divergence.Lead/2 {
-				close(full)
+			if q.NewGroup(); q.Node() == 0 {
+				made.Add(1)
 			}
 		}
 		return nil

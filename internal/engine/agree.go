@@ -133,6 +133,8 @@ func (e *Engine) keepPace() {
 	if calls-agreed < divergence.Lead {
 		return
 	}
+	e.ahead.Add(1)
+	defer e.ahead.Add(-1)
 	enough := calls - divergence.Lead/2
 	briefly, cancel := context.WithTimeout(e.ctx, holdingTime)
 	defer cancel()
@@ -180,6 +182,9 @@ func (e *Engine) warnOfStall(report string) {
 // state is the node's answer to a survey.
 func (e *Engine) state(stuck bool) stall.State {
 	s := stall.State{Activities: e.executor.Activities(), Stuck: stuck}
+	if e.ahead.Load() > 0 {
+		s.Activities = append(s.Activities, stall.Activity{Text: "waiting for the slowest node's program to catch up"})
+	}
 	if e.checker != nil {
 		calls, last := e.checker.Last()
 		s.Calls, s.LastCall = int(calls), last

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/celer/celer/cmdgraph"
 	"github.com/celer/celer/internal/config"
@@ -45,6 +46,7 @@ type Engine struct {
 	meter       meter
 	watching    sync.WaitGroup
 	checker     *divergence.Checker // nil without peers
+	ahead       atomic.Int32        // goroutines that wait for a slower node's program
 	stalls      *stall.Surveyor
 
 	mu        sync.Mutex // guards the rest

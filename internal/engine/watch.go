@@ -66,7 +66,7 @@ func (e *Engine) watch() {
 		if still += period; now != completed {
 			still = 0
 		}
-		if now != completed || !pending {
+		if now != completed || !pending && e.ahead.Load() == 0 {
 			completed, stalled = now, 0
 			continue
 		}
