@@ -18,8 +18,10 @@ type body struct {
 	// lingers means that a failed item cannot leave, because its group needs it at the barriers. It sets a
 	// flag instead, which keeps it away from buffers and ends the loops that might depend on them.
 	lingers bool
-	loops   []ir.Label
-	jumped  map[ir.Label]bool
+	// divergent is set if it lingers. Only these loops may end early, as the others may decide on a barrier.
+	divergent map[ir.Stmt]bool
+	loops     []ir.Label
+	jumped    map[ir.Label]bool
 }
 
 // end is the label that a failed item leaves by.
@@ -39,6 +41,7 @@ func (p *Printer) Body(k *ir.Kernel) string {
 		}
 	}
 	if b.lingers {
+		b.divergent = ir.Divergent(k)
 		b.line("int celer_failed = 0;")
 	}
 	b.list(k.Body)
@@ -113,7 +116,9 @@ func (b *body) stmt(s ir.Stmt) {
 			for i, value := range s.Values {
 				values[i] = b.Expr(value)
 			}
-			b.test(b.Expr(s.OK), s.Site, values)
+			if b.test(b.Expr(s.OK), s.Site, values); b.lingers && !b.divergent[s] {
+				b.line("if (!%s) %s", b.Expr(s.OK), b.jump(end)) // the whole group has failed
+			}
 		}
 	case *ir.If:
 		b.braces("if ("+b.Expr(s.Cond)+") ", func() { b.list(s.Then) })
@@ -124,7 +129,7 @@ func (b *body) stmt(s ir.Stmt) {
 		b.braces("", func() { b.list(s.Body) })
 		b.land(s.Label)
 	case *ir.Loop:
-		b.loop("for (;;) ", s.Label, s.Body, "")
+		b.loop("for (;;) ", s, s.Label, s.Body, "")
 	case *ir.For:
 		b.counted(s)
 	case *ir.Break:
@@ -134,10 +139,10 @@ func (b *body) stmt(s ir.Stmt) {
 	}
 }
 
-func (b *body) loop(head string, label ir.Label, list []ir.Stmt, last string) {
+func (b *body) loop(head string, s ir.Stmt, label ir.Label, list []ir.Stmt, last string) {
 	b.loops = append(b.loops, label)
 	b.braces(head, func() {
-		if b.lingers && !hasBarrier(list) && head == "for (;;) " {
+		if b.divergent[s] {
 			b.line("if (celer_failed) break;")
 		}
 		if b.list(list); last != "" {
@@ -185,7 +190,7 @@ func (b *body) counted(s *ir.For) {
 		if b.Language != C && stride == 1 && worthUnrolling(s) {
 			b.line("#pragma unroll %d", unrolled)
 		}
-		b.loop(fmt.Sprintf("for (%s = %s; %[1]s %[3]s %[4]s; %[1]s += %[5]s) ", v, b.Expr(s.From), test, to, b.Expr(ir.Int(s.Step))), s.Label, s.Body, last)
+		b.loop(fmt.Sprintf("for (%s = %s; %[1]s %[3]s %[4]s; %[1]s += %[5]s) ", v, b.Expr(s.From), test, to, b.Expr(ir.Int(s.Step))), s, s.Label, s.Body, last)
 	})
 }
 

@@ -8,12 +8,20 @@ func DivergentBarriers(k *Kernel) []*Barrier {
 	if !k.Grouped() {
 		return nil
 	}
-	u := &uniformity{varying: make([]bool, len(k.Vars)), uneven: map[Label]bool{}, left: map[Label]bool{}}
+	return uniformityOf(k).divergent
+}
+
+// Divergent returns the statements that the items of a work group may not all run alike: with the same
+// operands or, for a loop, for the same number of turns. No barrier depends on what those do.
+func Divergent(k *Kernel) map[Stmt]bool { return uniformityOf(k).apart }
+
+func uniformityOf(k *Kernel) *uniformity {
+	u := &uniformity{varying: make([]bool, len(k.Vars)), uneven: map[Label]bool{}, left: map[Label]bool{}, apart: map[Stmt]bool{}}
 	for u.changed = true; u.changed; {
 		u.changed, u.divergent = false, nil
 		u.list(k.Body, false)
 	}
-	return u.divergent
+	return u
 }
 
 type uniformity struct {
@@ -22,6 +30,7 @@ type uniformity struct {
 	changed bool           // one of the above has grown
 	// left holds the enclosing statements from which only some items may have broken out.
 	left      map[Label]bool
+	apart     map[Stmt]bool
 	divergent []*Barrier
 }
 
@@ -47,6 +56,7 @@ func (u *uniformity) list(list []Stmt, parted bool) {
 		if v := Assigned(s); v != nil && apart && !u.varying[v.ID] {
 			u.varying[v.ID], u.changed = true, true
 		}
+		u.apart[s] = apart
 		switch s := s.(type) {
 		case *Barrier:
 			if apart {
@@ -64,8 +74,10 @@ func (u *uniformity) list(list []Stmt, parted bool) {
 			delete(u.left, s.Label)
 		case *Loop:
 			u.loop(s.Label, s.Body, apart)
+			u.apart[s] = apart || u.uneven[s.Label]
 		case *For:
 			u.loop(s.Label, s.Body, apart)
+			u.apart[s] = apart || u.uneven[s.Label]
 		}
 	}
 }
