@@ -1,0 +1,22 @@
+package kernels
+
+import (
+	"os"
+	"testing"
+
+	"github.com/celer/celer/internal/compiler/difftest/random"
+	"github.com/celer/celer/internal/compiler/gen"
+)
+
+func TestGeneratedFilesAreCurrent(t *testing.T) {
+	want, err := random.Committed.Source("kernels")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := os.ReadFile(random.FileName); err != nil || string(got) != string(want) {
+		t.Errorf("%s is out of date; run go generate (%v)", random.FileName, err)
+	}
+	if err := gen.Run(gen.Options{Check: true}); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !stress
+
+package difftest_test
+
+const thorough = false
