@@ -8,6 +8,7 @@ import (
 
 	"github.com/celer/celer/internal/config"
 	"github.com/celer/celer/internal/engine"
+	"github.com/celer/celer/internal/scheduler"
 )
 
 // An Option changes how a node starts. It wins over the CELER_ variable that it names, and takes the same
@@ -16,13 +17,13 @@ type Option = engine.Option
 
 // Lookahead says how long celer holds work back once it needs new memory, in the hope that one
 // allocation can also serve what comes next.
-type Lookahead = config.Lookahead
+type Lookahead = scheduler.Lookahead
 
 // The look-ahead modes. Every wait, fence and flush releases what is held.
 const (
-	LookaheadAuto     = config.LookaheadAuto     // until the program's need for memory has settled
-	LookaheadNone     = config.LookaheadNone     // not at all
-	LookaheadInfinite = config.LookaheadInfinite // until the next wait, fence or flush
+	LookaheadAuto     = scheduler.Auto     // until the program's need for memory has settled
+	LookaheadNone     = scheduler.None     // not at all
+	LookaheadInfinite = scheduler.Infinite // until the next wait, fence or flush
 )
 
 // WithDevices sets CELER_DEVICES: "auto", "cpu", "cuda", "opencl", or a count as in "cuda:2".

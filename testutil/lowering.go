@@ -124,19 +124,11 @@ func NewSchedulerContext(t T, layout Layout, opts ...Option) *SchedulerContext {
 	return &SchedulerContext{newInstrContext(NewTaskContext(t, layout, opts...), scheduler.Auto)}
 }
 
-var lookaheads = map[runtime.Lookahead]scheduler.Lookahead{
-	runtime.LookaheadAuto: scheduler.Auto, runtime.LookaheadNone: scheduler.None, runtime.LookaheadInfinite: scheduler.Infinite,
-}
-
 // SetLookahead compiles what is held, and changes the mode.
 func (c *SchedulerContext) SetLookahead(mode runtime.Lookahead) {
 	c.t.Helper()
 	c.requireOpen()
-	known, ok := lookaheads[mode]
-	if !ok {
-		c.t.Fatalf("%v is not a look-ahead mode", mode)
-	}
-	c.checkLowering(c.scheduler.SetLookahead(known))
+	c.checkLowering(c.scheduler.SetLookahead(mode))
 }
 
 // Flush compiles what is held.

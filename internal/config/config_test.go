@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/celer/celer/internal/scheduler"
 )
 
 func load(t *testing.T, environ ...string) Settings {
@@ -40,8 +42,8 @@ func TestValuesAreReadAsPeopleTypeThem(t *testing.T) {
 		"celer_horizon_step=65536":        func(s *Settings) { s.HorizonStep = 65536 },
 		"CELER_HORIZON_MAX_PARALLELISM=1": func(s *Settings) { s.HorizonMaxParallelism = 1 },
 		"CELER_HORIZON_STEP= ":            func(*Settings) {},
-		"CELER_LOOKAHEAD=Infinite":        func(s *Settings) { s.Lookahead = LookaheadInfinite },
-		"CELER_LOOKAHEAD=off":             func(s *Settings) { s.Lookahead = LookaheadNone },
+		"CELER_LOOKAHEAD=Infinite":        func(s *Settings) { s.Lookahead = scheduler.Infinite },
+		"CELER_LOOKAHEAD=off":             func(s *Settings) { s.Lookahead = scheduler.None },
 		"CELER_GRAPH_DIR=My Graphs/a=b":   func(s *Settings) { s.GraphDir = "My Graphs/a=b" },
 		"CELER_CHECK=YES":                 func(s *Settings) { s.Check = true },
 		"CELER_OPTIMIZE=False":            func(s *Settings) { s.Optimize = false },

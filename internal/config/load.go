@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/celer/celer/internal/scheduler"
 	"github.com/celer/celer/internal/suggest"
 )
 
@@ -35,8 +36,8 @@ func (s *Settings) preferences() []variable {
 		}))},
 		{EnvHorizonStep, into(&s.HorizonStep, integer(1, maxHorizon))},
 		{EnvHorizonMaxParallelism, into(&s.HorizonMaxParallelism, integer(1, maxHorizon))},
-		{EnvLookahead, into(&s.Lookahead, oneOf([]choice[Lookahead]{
-			{"none", LookaheadNone}, {"auto", LookaheadAuto}, {"infinite", LookaheadInfinite},
+		{EnvLookahead, into(&s.Lookahead, oneOf([]choice[scheduler.Lookahead]{
+			{"none", scheduler.None}, {"auto", scheduler.Auto}, {"infinite", scheduler.Infinite},
 		}))},
 		{EnvGraphDir, into(&s.GraphDir, text)},
 		{EnvCheck, into(&s.Check, onOrOff)},

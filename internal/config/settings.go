@@ -6,6 +6,8 @@ import (
 	"io"
 	"log/slog"
 	"time"
+
+	"github.com/celer/celer/internal/scheduler"
 )
 
 // The variables, by which Go options override them too.
@@ -50,7 +52,7 @@ type Settings struct {
 	LogLevel              slog.Level
 	HorizonStep           int
 	HorizonMaxParallelism int
-	Lookahead             Lookahead
+	Lookahead             scheduler.Lookahead
 	GraphDir              string // "" records nothing
 	Check                 bool
 	Optimize              bool   // false gives the plain lowering
@@ -87,23 +89,6 @@ func defaults() Settings {
 		Size:                  1,
 		LocalSize:             1,
 	}
-}
-
-// Lookahead says how long the scheduler holds commands back to size allocations well.
-type Lookahead int
-
-// The values of CELER_LOOKAHEAD.
-const (
-	LookaheadAuto Lookahead = iota
-	LookaheadNone
-	LookaheadInfinite
-)
-
-func (l Lookahead) String() string {
-	if names := [...]string{"auto", "none", "infinite"}; 0 <= l && int(l) < len(names) {
-		return names[l]
-	}
-	return fmt.Sprint(int(l))
 }
 
 // A Secret is bytes that printing and logging do not reveal.

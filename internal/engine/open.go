@@ -150,7 +150,7 @@ func (e *Engine) startGenerators() {
 	c := scheduler.Config{
 		Commands:     cmdgraph.Config{Node: e.node, Nodes: e.nodes, Checks: checks, Record: record},
 		Instructions: instrgraph.Config{TrimStaging: s.Optimize, Checks: checks, Record: record},
-		Lookahead:    lookaheads[s.Lookahead],
+		Lookahead:    s.Lookahead,
 	}
 	if s.Check {
 		c.Instructions.MinPieces = checkPieces
@@ -169,12 +169,7 @@ func (e *Engine) startGenerators() {
 	}
 }
 
-var (
-	lookaheads = [...]scheduler.Lookahead{
-		config.LookaheadAuto: scheduler.Auto, config.LookaheadNone: scheduler.None, config.LookaheadInfinite: scheduler.Infinite,
-	}
-	codeOf = map[device.Kind]taskgraph.Code{device.CPU: taskgraph.GoCode, device.OpenCL: taskgraph.OpenCLCode, device.CUDA: taskgraph.CUDACode}
-)
+var codeOf = map[device.Kind]taskgraph.Code{device.CPU: taskgraph.GoCode, device.OpenCL: taskgraph.OpenCLCode, device.CUDA: taskgraph.CUDACode}
 
 func (e *Engine) describeDevices() []instrgraph.Device {
 	described := make([]instrgraph.Device, len(e.devices))

@@ -6,9 +6,9 @@ import (
 	"reflect"
 
 	"github.com/celer/celer/grid"
-	"github.com/celer/celer/internal/config"
 	"github.com/celer/celer/internal/device"
 	"github.com/celer/celer/internal/executor"
+	"github.com/celer/celer/internal/scheduler"
 	"github.com/celer/celer/taskgraph"
 )
 
@@ -296,12 +296,9 @@ func (e *Engine) Flush() {
 }
 
 // SetLookahead flushes, and changes the mode.
-func (e *Engine) SetLookahead(mode config.Lookahead) {
+func (e *Engine) SetLookahead(mode scheduler.Lookahead) {
 	_ = e.change(func() error { // the error sticks
-		if mode < 0 || int(mode) >= len(lookaheads) {
-			return fmt.Errorf("%d is not a look-ahead mode", mode)
-		}
 		e.settings.Lookahead = mode
-		return e.scheduler.SetLookahead(lookaheads[mode])
+		return e.scheduler.SetLookahead(mode)
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/celer/celer/instrgraph"
-	"github.com/celer/celer/internal/config"
+	"github.com/celer/celer/internal/scheduler"
 	"github.com/celer/celer/taskgraph"
 )
 
@@ -90,7 +90,7 @@ func (e *Engine) progress() (count int64, pending bool) {
 // changes, and returns the present count. It may be waiting, by means of its own, for one of them.
 func (e *Engine) flushIfUnchanged(before int) int {
 	e.mu.Lock()
-	changes, holding := e.changes, e.scheduler.Holding() && e.settings.Lookahead == config.LookaheadAuto
+	changes, holding := e.changes, e.scheduler.Holding() && e.settings.Lookahead == scheduler.Auto
 	e.mu.Unlock()
 	if holding && changes == before {
 		_, _ = e.lower(e.scheduler.Flush) // the error sticks

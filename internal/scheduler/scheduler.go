@@ -4,6 +4,7 @@ package scheduler
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/celer/celer/cmdgraph"
 	"github.com/celer/celer/instrgraph"
@@ -12,7 +13,7 @@ import (
 )
 
 // Lookahead says how long commands are held back once one of them needs new memory.
-type Lookahead uint8
+type Lookahead int
 
 // The modes.
 const (
@@ -20,6 +21,15 @@ const (
 	None                      // not at all
 	Infinite                  // until the program waits or flushes
 )
+
+func (l Lookahead) known() bool { return Auto <= l && l <= Infinite }
+
+func (l Lookahead) String() string {
+	if !l.known() {
+		return fmt.Sprint(int(l))
+	}
+	return [...]string{Auto: "auto", None: "none", Infinite: "infinite"}[l]
+}
 
 const (
 	quietHorizons  = 2
@@ -63,6 +73,9 @@ func (s *Scheduler) Holding() bool { return len(s.held) > 0 }
 
 // SetLookahead releases what is held, and changes the mode.
 func (s *Scheduler) SetLookahead(mode Lookahead) error {
+	if !mode.known() {
+		return fmt.Errorf("%v is not a look-ahead mode", mode)
+	}
 	s.mode = mode
 	return s.Flush()
 }
