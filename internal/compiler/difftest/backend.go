@@ -40,15 +40,15 @@ func OpenCL() Backend {
 	devices, problems := cl.Devices()
 	for _, d := range devices {
 		if !d.GPU {
-			return accelerated("OpenCL", opencl.Processor(d))
+			return accelerated("CPU-OpenCL", opencl.Processor(d))
 		}
 	}
-	return Backend{Name: "OpenCL", Missing: errors.Join(append(problems, errors.New("no device runs on the CPU"))...)}
+	return Backend{Name: "CPU-OpenCL", Missing: errors.Join(append(problems, errors.New("no device runs on the CPU"))...)}
 }
 
-// AsGPU returns an OpenCL backend that is given the code for a GPU, with tiny limits.
-func (b Backend) AsGPU() Backend {
-	if b.Name += "-as-GPU"; b.processor != nil {
+// AsSmallGPU returns the backend of a processor with tiny limits, which runs small ranges as a GPU does huge ones.
+func (b Backend) AsSmallGPU() Backend {
+	if b.Name += "-small"; b.processor != nil {
 		b.processor = new(b.processor.With(acceltest.AsSmallGPU))
 	}
 	return b
@@ -132,13 +132,13 @@ func Targets(thorough bool) []Target {
 	all := []Layout{Single, Slabs, Tiles}
 	targets := []Target{{GoLoops(), all}, {Native("cc"), all}, {OpenCL(), []Layout{OneNode}}}
 	if thorough {
-		targets = append(targets[:2], Target{OpenCL(), all}, Target{OpenCL().AsGPU(), []Layout{OneNode}})
+		targets = append(targets[:2], Target{OpenCL(), all}, Target{OpenCL().AsSmallGPU(), []Layout{OneNode}})
 		if clang := Native("clang"); clang.Missing == nil {
 			targets = append(targets, Target{clang, []Layout{Tiles}})
 		}
 	}
 	for _, gpu := range GPUs() {
-		targets = append(targets, Target{gpu, all})
+		targets = append(targets, Target{gpu, all}, Target{gpu.AsSmallGPU(), []Layout{OneNode}})
 	}
 	return targets
 }

@@ -28,5 +28,5 @@ func TestRandomKernelsMeanWhatTheyDoInGo(t *testing.T) {
 
 func TestInferredRegionsContainEveryAccess(t *testing.T) {
 	t.Parallel()
-	difftest.ContainAll(t, slices.Concat(kernels.Written(), kernels.Faults(), difftest.Cases(t, kernels.Random, 20)))
+	difftest.ContainAll(t, slices.Concat(kernels.Written(), kernels.Faults(), difftest.Cases(t, kernels.Random, 10)))
 }

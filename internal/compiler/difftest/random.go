@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/celer/celer/grid"
@@ -26,7 +27,16 @@ func (r Random) Case(t testing.TB, number int) Case {
 	if err != nil {
 		t.Fatal(err)
 	}
-	items, a, b := randomRange(random, k.IR), random.IntN(7)-2, random.IntN(9)-3
+	a, b := random.IntN(7)-2, random.IntN(9)-3
+	element := func(i int) uint32 { return uint32(Scramble(i)) }
+	if strings.HasPrefix(r.Name, "stencil") {
+		items := randomRange(random, k.IR, [][]int{{2000}, {40, 90}, {14, 8, 40}}[k.IR.Dims-1])
+		end := items.Max()
+		end[0] += random.IntN(2)
+		shape := grid.Size(end[:k.IR.Dims]...)
+		return One(name, r.Kernel, r.Task, items, Filled(shape, func(i int) uint32 { return ^element(i) }), Filled(shape, element), a, b)
+	}
+	items := randomRange(random, k.IR, [][]int{{160}, {24, 24}, {9, 9, 9}}[k.IR.Dims-1])
 	end := items.Max()
 	lens := end[:k.IR.Dims]
 	if in := k.IR.Params[1]; in.Name == "in" {
@@ -37,7 +47,6 @@ func (r Random) Case(t testing.TB, number int) Case {
 		for axis := range outLens {
 			outLens[axis] = 2*max(end[0], end[1], end[2]) + 8
 		}
-		element := func(i int) uint32 { return uint32(Scramble(i)) }
 		return One(name, r.Kernel, r.Task, items, Filled(grid.Size(outLens...), element), Filled(grid.Size(inLens...), element), a, b)
 	}
 	shape, whole, reals := grid.Size(lens...), EdgeIntegers(), EdgeFloats()
@@ -52,8 +61,8 @@ func (r Random) Case(t testing.TB, number int) Case {
 		Filled(shape, func(int) [2]float64 { return [2]float64{float(), float()} }), a, b)
 }
 
-// randomRange returns up to a few hundred items, which are whole work groups.
-func randomRange(random *rand.Rand, k *ir.Kernel) grid.Box {
+// randomRange returns whole work groups, with at most the given lengths.
+func randomRange(random *rand.Rand, k *ir.Kernel, lens []int) grid.Box {
 	var lo, hi grid.Point
 	for axis := range k.Dims {
 		unit := 1
@@ -61,7 +70,7 @@ func randomRange(random *rand.Rand, k *ir.Kernel) grid.Box {
 			unit = k.Group.Len(axis)
 		}
 		lo[axis] = []int{0, 0, 0, 1, 3}[random.IntN(5)]
-		hi[axis] = lo[axis] + unit*(1+random.IntN([]int{160, 24, 9}[k.Dims-1]/unit))
+		hi[axis] = lo[axis] + unit*(1+random.IntN(lens[axis]/unit))
 	}
 	return grid.NewBox(k.Dims, lo, hi)
 }

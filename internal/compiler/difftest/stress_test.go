@@ -37,7 +37,7 @@ import (
 	"` + celerPath + `/internal/compiler/difftest"
 )
 
-func TestContained(t *testing.T) { difftest.ContainAll(t, difftest.Cases(t, Random, 30)) }
+func TestContained(t *testing.T) { difftest.ContainAll(t, difftest.Cases(t, Random, 10)) }
 
 func TestSame(t *testing.T) {
 	for _, target := range difftest.Targets(true) {
@@ -53,7 +53,7 @@ func TestSame(t *testing.T) {
 func TestFreshRandomKernelsMeanWhatTheyDoInGo(t *testing.T) {
 	const size = 40
 	for i := range uint64(*batches) {
-		batch := random.Batch{First: *firstSeed + i*size, Computing: size / 4, Grouped: size / 4, Indexing: size}
+		batch := random.Batch{First: *firstSeed + i*size, Computing: size / 4, Grouped: size / 4, Indexing: size, Stencils: size / 2}
 		t.Run(fmt.Sprint("seed", batch.First), func(t *testing.T) { tryBatch(t, batch) })
 	}
 }

@@ -3788,71 +3788,71 @@ var %370 "" u64
 var %371 "x" u64
 var %372 "" u64
 var %373 "" u64
-site @0 buffer "random_gen.go:70"
-site @1 buffer "random_gen.go:70"
-site @2 array "random_gen.go:88"
-site @3 array "random_gen.go:88"
-site @4 array "random_gen.go:93"
-site @5 array "random_gen.go:96"
-site @6 divisor "random_gen.go:96"
-site @7 divisor "random_gen.go:100"
-site @8 array "random_gen.go:106"
-site @9 array "random_gen.go:107"
-site @10 array "random_gen.go:108"
-site @11 array "random_gen.go:118"
-site @12 array "random_gen.go:118"
-site @13 array "random_gen.go:119"
-site @14 array "random_gen.go:129"
-site @15 divisor "random_gen.go:132"
-site @16 shift "random_gen.go:132"
-site @17 array "random_gen.go:129"
-site @18 divisor "random_gen.go:132"
-site @19 shift "random_gen.go:132"
-site @20 array "random_gen.go:136"
-site @21 array "random_gen.go:137"
-site @22 array "random_gen.go:137"
-site @23 divisor "random_gen.go:145"
-site @24 array "random_gen.go:149"
-site @25 array "random_gen.go:152"
-site @26 divisor "random_gen.go:145"
-site @27 divisor "random_gen.go:157"
-site @28 array "random_gen.go:160"
-site @29 array "random_gen.go:165"
-site @30 divisor "random_gen.go:170"
-site @31 array "random_gen.go:175"
-site @32 divisor "random_gen.go:181"
-site @33 array "random_gen.go:181"
-site @34 array "random_gen.go:184"
-site @35 array "random_gen.go:185"
-site @36 array "random_gen.go:189"
-site @37 array "random_gen.go:189"
-site @38 array "random_gen.go:190"
-site @39 array "random_gen.go:190"
-site @40 array "random_gen.go:190"
-site @41 array "random_gen.go:192"
-site @42 shift "random_gen.go:193"
-site @43 divisor "random_gen.go:196"
-site @44 divisor "random_gen.go:204"
-site @45 divisor "random_gen.go:214"
-site @46 array "random_gen.go:218"
-site @47 array "random_gen.go:220"
-site @48 array "random_gen.go:220"
-site @49 array "random_gen.go:221"
-site @50 divisor "random_gen.go:230"
-site @51 divisor "random_gen.go:230"
-site @52 array "random_gen.go:232"
-site @53 divisor "random_gen.go:244"
-site @54 array "random_gen.go:249"
-site @55 divisor "random_gen.go:249"
-site @56 divisor "random_gen.go:249"
-site @57 array "random_gen.go:249"
-site @58 array "random_gen.go:266"
-site @59 array "random_gen.go:266"
-site @60 array "random_gen.go:266"
-site @61 shift "random_gen.go:267"
-site @62 array "random_gen.go:283"
-site @63 array "random_gen.go:283"
-site @64 buffer "random_gen.go:285"
+site @0 buffer "random_gen.go:69"
+site @1 buffer "random_gen.go:69"
+site @2 array "random_gen.go:87"
+site @3 array "random_gen.go:87"
+site @4 array "random_gen.go:92"
+site @5 array "random_gen.go:95"
+site @6 divisor "random_gen.go:95"
+site @7 divisor "random_gen.go:99"
+site @8 array "random_gen.go:105"
+site @9 array "random_gen.go:106"
+site @10 array "random_gen.go:107"
+site @11 array "random_gen.go:117"
+site @12 array "random_gen.go:117"
+site @13 array "random_gen.go:118"
+site @14 array "random_gen.go:128"
+site @15 divisor "random_gen.go:131"
+site @16 shift "random_gen.go:131"
+site @17 array "random_gen.go:128"
+site @18 divisor "random_gen.go:131"
+site @19 shift "random_gen.go:131"
+site @20 array "random_gen.go:135"
+site @21 array "random_gen.go:136"
+site @22 array "random_gen.go:136"
+site @23 divisor "random_gen.go:144"
+site @24 array "random_gen.go:148"
+site @25 array "random_gen.go:151"
+site @26 divisor "random_gen.go:144"
+site @27 divisor "random_gen.go:156"
+site @28 array "random_gen.go:159"
+site @29 array "random_gen.go:164"
+site @30 divisor "random_gen.go:169"
+site @31 array "random_gen.go:174"
+site @32 divisor "random_gen.go:180"
+site @33 array "random_gen.go:180"
+site @34 array "random_gen.go:183"
+site @35 array "random_gen.go:184"
+site @36 array "random_gen.go:188"
+site @37 array "random_gen.go:188"
+site @38 array "random_gen.go:189"
+site @39 array "random_gen.go:189"
+site @40 array "random_gen.go:189"
+site @41 array "random_gen.go:191"
+site @42 shift "random_gen.go:192"
+site @43 divisor "random_gen.go:195"
+site @44 divisor "random_gen.go:203"
+site @45 divisor "random_gen.go:213"
+site @46 array "random_gen.go:217"
+site @47 array "random_gen.go:219"
+site @48 array "random_gen.go:219"
+site @49 array "random_gen.go:220"
+site @50 divisor "random_gen.go:229"
+site @51 divisor "random_gen.go:229"
+site @52 array "random_gen.go:231"
+site @53 divisor "random_gen.go:243"
+site @54 array "random_gen.go:248"
+site @55 divisor "random_gen.go:248"
+site @56 divisor "random_gen.go:248"
+site @57 array "random_gen.go:248"
+site @58 array "random_gen.go:265"
+site @59 array "random_gen.go:265"
+site @60 array "random_gen.go:265"
+site @61 shift "random_gen.go:266"
+site @62 array "random_gen.go:282"
+site @63 array "random_gen.go:282"
+site @64 buffer "random_gen.go:284"
 body {
 	%0 = load whole$1(item(0), item(1)) @0
 	floats%1 = load reals$2(item(0), item(1)) @1
@@ -5643,2455 +5643,6 @@ func celerComputing1Loops(call *abi.Call) {
 	}
 }
 
-// computing2Task returns a task that runs computing2 for each of the items.
-func computing2Task(items grid.Box, out *runtime.Buffer[uint64], whole *runtime.Buffer[[3]uint64], reals *runtime.Buffer[[2]float64], a, b int) runtime.Kernel {
-	return celerComputing2.Task(items, out, whole, reals, runtime.Scalar(a), runtime.Scalar(b))
-}
-
-var _ func(kernel.Item3, kernel.View3[uint64], kernel.View3[[3]uint64], kernel.View3[[2]float64], int, int) = computing2
-
-var celerComputing2 = abi.NewKernel(`celer ir 1
-kernel "computing2" dims 3
-struct #0 "hash" {"value" u64}
-struct #1 "record" {"a" i8, "b" [3]u16, "c" f64, "d" i32}
-buffer $0 "out" u64 dims 3
-buffer $1 "whole" [3]u64 dims 3
-buffer $2 "reals" [2]f64 dims 3
-scalar $3 "a" int
-scalar $4 "b" int
-var %0 "words" [3]u64
-var %1 "floats" [2]f64
-var %2 "h" hash#0
-var %3 "r" [3]record#1
-var %4 "v1" i8
-var %5 "v2" i16
-var %6 "v3" i32
-var %7 "v4" int
-var %8 "v5" int
-var %9 "v6" u8
-var %10 "v7" u16
-var %11 "v8" u32
-var %12 "v9" u64
-var %13 "v10" u64
-var %14 "v11" f32
-var %15 "v12" f64
-var %16 "" u64
-var %17 "i14" int
-var %18 "x" u64
-var %19 "" u64
-var %20 "" u64
-var %21 "first" bool
-var %22 "a" i8
-var %23 "b" i8
-var %24 "" i8
-var %25 "i" int
-var %26 "" int
-var %27 "i" int
-var %28 "" int
-var %29 "i" int
-var %30 "" int
-var %31 "x" u64
-var %32 "" u64
-var %33 "" u64
-var %34 "i" int
-var %35 "" int
-var %36 "" record#1
-var %37 "" record#1
-var %38 "" int
-var %39 "i16" int
-var %40 "x" u64
-var %41 "" u64
-var %42 "" u64
-var %43 "" int
-var %44 "first" bool
-var %45 "a" f32
-var %46 "b" f32
-var %47 "" f32
-var %48 "" i16
-var %49 "x" f64
-var %50 "x" u64
-var %51 "" u64
-var %52 "" u64
-var %53 "" int
-var %54 "" int
-var %55 "" record#1
-var %56 "" record#1
-var %57 "first" bool
-var %58 "a" u16
-var %59 "" u16
-var %60 "" f64
-var %61 "first" bool
-var %62 "a" u32
-var %63 "b" u32
-var %64 "" u32
-var %65 "" int
-var %66 "first" bool
-var %67 "a" f64
-var %68 "b" f64
-var %69 "x" f64
-var %70 "" f64
-var %71 "first" bool
-var %72 "a" int
-var %73 "b" int
-var %74 "" int
-var %75 "x" u64
-var %76 "" u64
-var %77 "" u64
-var %78 "first" bool
-var %79 "a" u32
-var %80 "b" u32
-var %81 "" u32
-var %82 "" int
-var %83 "first" bool
-var %84 "a" f64
-var %85 "b" f64
-var %86 "x" f64
-var %87 "" f64
-var %88 "first" bool
-var %89 "a" int
-var %90 "b" int
-var %91 "" int
-var %92 "x" u64
-var %93 "" u64
-var %94 "" u64
-var %95 "i" int
-var %96 "" int
-var %97 "i" int
-var %98 "" int
-var %99 "" record#1
-var %100 "" record#1
-var %101 "x" u64
-var %102 "" u64
-var %103 "" u64
-var %104 "x" u64
-var %105 "" u64
-var %106 "" u64
-var %107 "x" u64
-var %108 "" u64
-var %109 "" u64
-var %110 "i18" int
-var %111 "x" u64
-var %112 "" u64
-var %113 "" u64
-var %114 "x" u64
-var %115 "" u64
-var %116 "" u64
-var %117 "" int
-var %118 "" int
-var %119 "" record#1
-var %120 "" record#1
-var %121 "" bool
-var %122 "x" f64
-var %123 "" f64
-var %124 "first" bool
-var %125 "a" i32
-var %126 "b" i32
-var %127 "" i32
-var %128 "" record#1
-var %129 "" record#1
-var %130 "i" int
-var %131 "" int
-var %132 "" f64
-var %133 "i20" i8
-var %134 "x" u64
-var %135 "" u64
-var %136 "" u64
-var %137 "" i32
-var %138 "i" int
-var %139 "" int
-var %140 "x" f64
-var %141 "" f64
-var %142 "" u64
-var %143 "x" u64
-var %144 "" u64
-var %145 "" u64
-var %146 "" int
-var %147 "" int
-var %148 "" record#1
-var %149 "" record#1
-var %150 "x" u64
-var %151 "" u64
-var %152 "" u64
-var %153 "x" u64
-var %154 "" u64
-var %155 "" u64
-var %156 "" int
-var %157 "x" u64
-var %158 "" u64
-var %159 "" u64
-var %160 "x" u64
-var %161 "" u64
-var %162 "" u64
-var %163 "i" int
-var %164 "" int
-var %165 "" record#1
-var %166 "" record#1
-var %167 "" bool
-var %168 "first" bool
-var %169 "a" f32
-var %170 "x" f32
-var %171 "" f32
-var %172 "first" bool
-var %173 "a" int
-var %174 "" int
-var %175 "i" int
-var %176 "" int
-var %177 "" record#1
-var %178 "" record#1
-var %179 "x" f64
-var %180 "" f64
-var %181 "first" bool
-var %182 "a" int
-var %183 "b" int
-var %184 "" int
-var %185 "x" u64
-var %186 "" u64
-var %187 "" u64
-var %188 "i22" int
-var %189 "x" u64
-var %190 "" u64
-var %191 "" u64
-var %192 "first" bool
-var %193 "a" u8
-var %194 "b" u8
-var %195 "" u8
-var %196 "" int
-var %197 "x" f64
-var %198 "x" u64
-var %199 "" u64
-var %200 "" u64
-var %201 "" int
-var %202 "" int
-var %203 "" record#1
-var %204 "" record#1
-var %205 "" u64
-var %206 "x" u64
-var %207 "" u64
-var %208 "" u64
-var %209 "" u32
-var %210 "x" f64
-var %211 "" f64
-var %212 "x" f64
-var %213 "x" u64
-var %214 "" u64
-var %215 "" u64
-var %216 "" int
-var %217 "" int
-var %218 "first" bool
-var %219 "a" i32
-var %220 "b" i32
-var %221 "" i32
-var %222 "i24" int
-var %223 "x" u64
-var %224 "" u64
-var %225 "" u64
-var %226 "" int
-var %227 "i" int
-var %228 "" int
-var %229 "" u64
-var %230 "" int
-var %231 "i26" int
-var %232 "x" u64
-var %233 "" u64
-var %234 "" u64
-var %235 "" i8
-var %236 "" u16
-var %237 "" u32
-var %238 "x" u64
-var %239 "" u64
-var %240 "" u64
-var %241 "" i8
-var %242 "" int
-var %243 "" int
-var %244 "" int
-var %245 "" int
-var %246 "x" f64
-var %247 "x" u64
-var %248 "" u64
-var %249 "" u64
-var %250 "i" int
-var %251 "" int
-var %252 "" int
-var %253 "x" f32
-var %254 "" f32
-var %255 "x" u64
-var %256 "" u64
-var %257 "" u64
-var %258 "" int
-var %259 "" u32
-var %260 "" i32
-var %261 "i28" i8
-var %262 "x" u64
-var %263 "" u64
-var %264 "" u64
-var %265 "i" int
-var %266 "" int
-var %267 "i" int
-var %268 "" int
-var %269 "" record#1
-var %270 "" record#1
-var %271 "" record#1
-var %272 "" record#1
-var %273 "" int
-var %274 "i" int
-var %275 "" int
-var %276 "first" bool
-var %277 "a" f64
-var %278 "" f64
-var %279 "" int
-var %280 "i" int
-var %281 "" int
-var %282 "x" f32
-var %283 "" f32
-var %284 "" f32
-var %285 "" i8
-var %286 "" i16
-var %287 "" i16
-var %288 "i30" int
-var %289 "x" u64
-var %290 "" u64
-var %291 "" u64
-var %292 "i" int
-var %293 "" int
-var %294 "" u32
-var %295 "" u32
-var %296 "" u32
-var %297 "" u32
-var %298 "" u32
-var %299 "" f64
-var %300 "i" int
-var %301 "" int
-var %302 "" int
-var %303 "x" f64
-var %304 "" f64
-var %305 "x" u64
-var %306 "" u64
-var %307 "" u64
-var %308 "" f32
-var %309 "" int
-var %310 "" int
-var %311 "" i8
-var %312 "" u16
-var %313 "x" u64
-var %314 "" u64
-var %315 "" u64
-var %316 "" int
-var %317 "" int
-var %318 "" int
-var %319 "" int
-var %320 "" u32
-var %321 "" i8
-var %322 "i" int
-var %323 "" int
-var %324 "" u16
-var %325 "" u16
-var %326 "" int
-var %327 "" u32
-var %328 "" int
-var %329 "x" u64
-var %330 "" u64
-var %331 "" u64
-var %332 "first" bool
-var %333 "a" u32
-var %334 "b" u32
-var %335 "" u32
-var %336 "i" int
-var %337 "" int
-var %338 "first" bool
-var %339 "a" i16
-var %340 "b" i16
-var %341 "" i16
-var %342 "first" bool
-var %343 "a" u64
-var %344 "" u64
-var %345 "x" u64
-var %346 "" u64
-var %347 "" u64
-var %348 "" int
-var %349 "" int
-var %350 "" record#1
-var %351 "" record#1
-var %352 "first" bool
-var %353 "a" i8
-var %354 "" i8
-var %355 "" u8
-var %356 "" int
-var %357 "i" int
-var %358 "" int
-var %359 "i" int
-var %360 "" int
-var %361 "" int
-var %362 "" record#1
-var %363 "" record#1
-var %364 "" int
-var %365 "i" int
-var %366 "" int
-var %367 "first" bool
-var %368 "a" u16
-var %369 "b" u16
-var %370 "" u16
-var %371 "" int
-var %372 "first" bool
-var %373 "a" f64
-var %374 "b" f64
-var %375 "" f64
-var %376 "x" u64
-var %377 "" u64
-var %378 "" u64
-var %379 "x" u64
-var %380 "" u64
-var %381 "" u64
-var %382 "x" u64
-var %383 "" u64
-var %384 "" u64
-var %385 "x" u64
-var %386 "" u64
-var %387 "" u64
-var %388 "x" u64
-var %389 "" u64
-var %390 "" u64
-var %391 "x" u64
-var %392 "" u64
-var %393 "" u64
-var %394 "x" u64
-var %395 "" u64
-var %396 "" u64
-var %397 "x" u64
-var %398 "" u64
-var %399 "" u64
-var %400 "" u64
-var %401 "" u64
-var %402 "x" u64
-var %403 "" u64
-var %404 "" u64
-var %405 "x" f64
-var %406 "x" u64
-var %407 "" u64
-var %408 "" u64
-var %409 "x" f64
-var %410 "x" u64
-var %411 "" u64
-var %412 "" u64
-var %413 "i" int
-var %414 "" [3]record#1
-var %415 "e" record#1
-var %416 "x" f64
-var %417 "" u64
-var %418 "x" u64
-var %419 "" u64
-var %420 "" u64
-site @0 buffer "random_gen.go:290"
-site @1 buffer "random_gen.go:290"
-site @2 array "random_gen.go:332"
-site @3 array "random_gen.go:332"
-site @4 array "random_gen.go:332"
-site @5 array "random_gen.go:333"
-site @6 divisor "random_gen.go:339"
-site @7 array "random_gen.go:346"
-site @8 array "random_gen.go:310"
-site @9 array "random_gen.go:310"
-site @10 array "random_gen.go:316"
-site @11 array "random_gen.go:316"
-site @12 array "random_gen.go:318"
-site @13 array "random_gen.go:318"
-site @14 array "random_gen.go:352"
-site @15 array "random_gen.go:352"
-site @16 array "random_gen.go:357"
-site @17 array "random_gen.go:371"
-site @18 divisor "random_gen.go:371"
-site @19 array "random_gen.go:374"
-site @20 array "random_gen.go:374"
-site @21 shift "random_gen.go:377"
-site @22 array "random_gen.go:378"
-site @23 array "random_gen.go:379"
-site @24 shift "random_gen.go:385"
-site @25 array "random_gen.go:386"
-site @26 array "random_gen.go:386"
-site @27 divisor "random_gen.go:387"
-site @28 divisor "random_gen.go:388"
-site @29 array "random_gen.go:395"
-site @30 array "random_gen.go:395"
-site @31 array "random_gen.go:400"
-site @32 array "random_gen.go:400"
-site @33 divisor "random_gen.go:400"
-site @34 array "random_gen.go:404"
-site @35 divisor "random_gen.go:414"
-site @36 array "random_gen.go:414"
-site @37 array "random_gen.go:414"
-site @38 array "random_gen.go:425"
-site @39 array "random_gen.go:431"
-site @40 array "random_gen.go:431"
-site @41 shift "random_gen.go:434"
-site @42 array "random_gen.go:439"
-site @43 array "random_gen.go:439"
-site @44 array "random_gen.go:440"
-site @45 array "random_gen.go:440"
-site @46 array "random_gen.go:441"
-site @47 array "random_gen.go:441"
-site @48 divisor "random_gen.go:448"
-site @49 array "random_gen.go:453"
-site @50 array "random_gen.go:454"
-site @51 array "random_gen.go:454"
-site @52 array "random_gen.go:463"
-site @53 shift "random_gen.go:463"
-site @54 divisor "random_gen.go:463"
-site @55 array "random_gen.go:467"
-site @56 array "random_gen.go:468"
-site @57 array "random_gen.go:468"
-site @58 shift "random_gen.go:468"
-site @59 array "random_gen.go:473"
-site @60 divisor "random_gen.go:473"
-site @61 divisor "random_gen.go:473"
-site @62 array "random_gen.go:473"
-site @63 divisor "random_gen.go:473"
-site @64 array "random_gen.go:474"
-site @65 array "random_gen.go:477"
-site @66 array "random_gen.go:477"
-site @67 array "random_gen.go:480"
-site @68 array "random_gen.go:460"
-site @69 array "random_gen.go:460"
-site @70 array "random_gen.go:460"
-site @71 array "random_gen.go:460"
-site @72 array "random_gen.go:460"
-site @73 array "random_gen.go:460"
-site @74 array "random_gen.go:496"
-site @75 array "random_gen.go:496"
-site @76 buffer "random_gen.go:498"
-body {
-	words%0 = load whole$1(item(0), item(1), item(2)) @0
-	floats%1 = load reals$2(item(0), item(1), item(2)) @1
-	h%2 = zero(hash#0)
-	r%3 = zero([3]record#1)
-	v1%4 = convert(i8, b$4)
-	v2%5 = convert(i16, element(words%0, 0))
-	v3%6 = convert(i32, element(words%0, 2))
-	v4%7 = convert(int, element(words%0, 0))
-	v5%8 = a$3
-	v6%9 = convert(u8, element(words%0, 0))
-	v7%10 = convert(u16, element(words%0, 2))
-	v8%11 = convert(u32, b$4)
-	v9%12 = element(words%0, 0)
-	v10%13 = convert(u64, b$4)
-	v11%14 = convert(f32, element(floats%1, 1))
-	v12%15 = element(floats%1, 1)
-	%16 = bitand(v10%13, u64(3))
-	if eq(%16, u64(1)) {
-		for ^2 i14%17 from bitand(v5%8, 3) to 4 by 1 {
-			x%18 = convert(u64, i14%17)
-			%19 = bitxor(member(h%2, 0), x%18)
-			h%2[.0] = add(mul(bitor(shl(%19, u64(23)), shr(%19, u64(41))), u64(11400714819323198485)), u64(1))
-			%20 = member(h%2, 0)
-			first%21 = eq(bitand(convert(u64, i14%17), u64(3)), u64(0))
-			a%22 = v1%4
-			b%23 = convert(i8, i14%17)
-			%24 = i8(0)
-			if first%21 {
-				%24 = a%22
-			} else {
-				%24 = b%23
-			}
-			if eq(bitand(%24, i8(3)), i8(0)) {
-				break ^2
-			}
-			if le(v3%6, bitand(member(element(r%3, 0), 3), convert(i32, i14%17))) {
-				i%25 = v5%8
-				%26 = rem(add(rem(i%25, 3), 3), 3)
-				i%27 = v5%8
-				%28 = rem(add(rem(i%27, 3), 3), 3)
-				i%29 = v5%8
-				%30 = rem(add(rem(i%29, 3), 3), 3)
-				check @3 and(le(0, %28), lt(%28, 3)), %28, 3
-				check @4 and(le(0, %30), lt(%30, 3)), %30, 3
-				x%31 = convert(u64, element(member(element(r%3, %28), 1), %30))
-				%32 = bitxor(member(h%2, 0), x%31)
-				h%2[.0] = add(mul(bitor(shl(%32, u64(23)), shr(%32, u64(41))), u64(11400714819323198485)), u64(1))
-				%33 = member(h%2, 0)
-				check @2 and(le(0, %26), lt(%26, 3)), %26, 3
-				r%3[%26] = compose(record#1, v1%4, compose([3]u16, u16(0), convert(u16, %33), u16(0)), mul(convert(f64, i14%17), convert(f64, i14%17)), i32(0))
-				i%34 = v5%8
-				%35 = rem(add(rem(i%34, 3), 3), 3)
-				check @5 and(le(0, %35), lt(%35, 3)), %35, 3
-				%36 = element(r%3, 0)
-				%37 = element(r%3, %35)
-				if eq(and(and(and(eq(member(%36, 0), member(%37, 0)), and(and(eq(element(member(%36, 1), 0), element(member(%37, 1), 0)), eq(element(member(%36, 1), 1), element(member(%37, 1), 1))), eq(element(member(%36, 1), 2), element(member(%37, 1), 2)))), eq(member(%36, 2), member(%37, 2))), eq(member(%36, 3), member(%37, 3))), lt(i14%17, v5%8)) {
-				}
-			}
-		}
-	} else {
-		if or(eq(%16, u64(0)), eq(%16, u64(3))) {
-			%38 = bitor(v5%8, 2)
-			check @6 ne(%38, 0)
-			i16%39 = add(1, bitand(rem(v5%8, %38), 3))
-			loop ^11 {
-				if lt(9, i16%39) {
-					break ^11
-				}
-				x%40 = convert(u64, i16%39)
-				%41 = bitxor(member(h%2, 0), x%40)
-				h%2[.0] = add(mul(bitor(shl(%41, u64(23)), shr(%41, u64(41))), u64(11400714819323198485)), u64(1))
-				%42 = member(h%2, 0)
-				v10%13 = sub(v10%13, convert(u64, mul(add(v8%11, v8%11), u32(3))))
-				if eq(bitand(mul(element(words%0, 2), convert(u64, i16%39)), u64(1)), u64(0)) {
-					break ^11
-				}
-				i16%39 = mul(i16%39, 2)
-			}
-			%43 = convert(int, rem(v6%9, u8(3)))
-			check @7 and(le(0, %43), lt(%43, 3)), %43, 3
-			first%44 = eq(member(element(r%3, 0), 2), member(element(r%3, %43), 2))
-			a%45 = v11%14
-			b%46 = v11%14
-			%47 = f32(0)
-			if first%44 {
-				%47 = a%45
-			} else {
-				%47 = b%46
-			}
-			v11%14 = sub(mul(%47, min(v11%14, v11%14)), f32(1e+30))
-		} else {
-			%48 = bitand(convert(i16, v8%11), i16(3))
-			if eq(%48, i16(1)) {
-				x%49 = convert(f64, add(convert(f32, v8%11), f32(1)))
-				x%50 = u64(0)
-				if ne(x%49, x%49) {
-					x%50 = u64(1)
-				} else {
-					x%50 = bitcast(u64, x%49)
-				}
-				%51 = bitxor(member(h%2, 0), x%50)
-				h%2[.0] = add(mul(bitor(shl(%51, u64(23)), shr(%51, u64(41))), u64(11400714819323198485)), u64(1))
-				%52 = member(h%2, 0)
-				%53 = convert(int, rem(v6%9, u8(3)))
-				%54 = convert(int, rem(v6%9, u8(3)))
-				check @9 and(le(0, %54), lt(%54, 3)), %54, 3
-				%55 = element(r%3, %54)
-				%56 = element(r%3, 0)
-				first%57 = and(and(and(eq(member(%55, 0), member(%56, 0)), and(and(eq(element(member(%55, 1), 0), element(member(%56, 1), 0)), eq(element(member(%55, 1), 1), element(member(%56, 1), 1))), eq(element(member(%55, 1), 2), element(member(%56, 1), 2)))), eq(member(%55, 2), member(%56, 2))), eq(member(%55, 3), member(%56, 3)))
-				a%58 = element(member(element(r%3, 2), 1), 2)
-				%59 = u16(0)
-				if first%57 {
-					%59 = a%58
-				} else {
-					%59 = u16(100)
-				}
-				%60 = ceil(v12%15)
-				check @8 and(le(0, %53), lt(%53, 3)), %53, 3
-				r%3[%53] = compose(record#1, convert(i8, v10%13), compose([3]u16, u16(0), %59, u16(0)), %60, i32(0))
-				if ne(bitand(v5%8, 3), 0) {
-					first%61 = lt(v6%9, u8(3))
-					a%62 = v8%11
-					b%63 = v8%11
-					%64 = u32(0)
-					if first%61 {
-						%64 = a%62
-					} else {
-						%64 = b%63
-					}
-					%65 = convert(int, rem(v6%9, u8(3)))
-					check @10 and(le(0, %65), lt(%65, 3)), %65, 3
-					first%66 = lt(v6%9, v6%9)
-					a%67 = member(element(r%3, %65), 2)
-					b%68 = v12%15
-					x%69 = f64(0)
-					if first%66 {
-						x%69 = a%67
-					} else {
-						x%69 = b%68
-					}
-					%70 = f64(0)
-					if ne(x%69, x%69) {
-						%70 = f64(0)
-					} else {
-						%70 = min(abs(x%69), f64(127))
-					}
-					first%71 = not(and(lt(u32(100), %64), eq(bitand(convert(u32, member(element(r%3, 0), 0)), u32(1)), u32(0))))
-					a%72 = bitxor(v5%8, -9223372036854775808)
-					b%73 = convert(int, %70)
-					%74 = 0
-					if first%71 {
-						%74 = a%72
-					} else {
-						%74 = b%73
-					}
-					x%75 = convert(u64, %74)
-					%76 = bitxor(member(h%2, 0), x%75)
-					h%2[.0] = add(mul(bitor(shl(%76, u64(23)), shr(%76, u64(41))), u64(11400714819323198485)), u64(1))
-					%77 = member(h%2, 0)
-				}
-			} else {
-				if or(eq(%48, i16(0)), eq(%48, i16(3))) {
-					first%78 = lt(v6%9, u8(3))
-					a%79 = v8%11
-					b%80 = v8%11
-					%81 = u32(0)
-					if first%78 {
-						%81 = a%79
-					} else {
-						%81 = b%80
-					}
-					%82 = convert(int, rem(v6%9, u8(3)))
-					check @11 and(le(0, %82), lt(%82, 3)), %82, 3
-					first%83 = lt(v6%9, v6%9)
-					a%84 = member(element(r%3, %82), 2)
-					b%85 = v12%15
-					x%86 = f64(0)
-					if first%83 {
-						x%86 = a%84
-					} else {
-						x%86 = b%85
-					}
-					%87 = f64(0)
-					if ne(x%86, x%86) {
-						%87 = f64(0)
-					} else {
-						%87 = min(abs(x%86), f64(127))
-					}
-					first%88 = not(and(lt(u32(100), %81), eq(bitand(convert(u32, member(element(r%3, 0), 0)), u32(1)), u32(0))))
-					a%89 = bitxor(v5%8, -9223372036854775808)
-					b%90 = convert(int, %87)
-					%91 = 0
-					if first%88 {
-						%91 = a%89
-					} else {
-						%91 = b%90
-					}
-					x%92 = convert(u64, %91)
-					%93 = bitxor(member(h%2, 0), x%92)
-					h%2[.0] = add(mul(bitor(shl(%93, u64(23)), shr(%93, u64(41))), u64(11400714819323198485)), u64(1))
-					%94 = member(h%2, 0)
-				} else {
-					i%95 = v5%8
-					%96 = rem(add(rem(i%95, 3), 3), 3)
-					i%97 = v5%8
-					%98 = rem(add(rem(i%97, 3), 3), 3)
-					check @13 and(le(0, %98), lt(%98, 3)), %98, 3
-					%99 = element(r%3, %98)
-					%100 = element(r%3, 0)
-					r%3[0] = %99
-					check @12 and(le(0, %96), lt(%96, 3)), %96, 3
-					r%3[%96] = %100
-					x%101 = convert(u64, convert(int, v2%5))
-					%102 = bitxor(member(h%2, 0), x%101)
-					h%2[.0] = add(mul(bitor(shl(%102, u64(23)), shr(%102, u64(41))), u64(11400714819323198485)), u64(1))
-					%103 = member(h%2, 0)
-					x%104 = convert(u64, convert(int, %103))
-					%105 = bitxor(member(h%2, 0), x%104)
-					h%2[.0] = add(mul(bitor(shl(%105, u64(23)), shr(%105, u64(41))), u64(11400714819323198485)), u64(1))
-					%106 = member(h%2, 0)
-					x%107 = convert(u64, convert(i32, shr(min(member(element(r%3, 0), 0), i8(7)), u64(1))))
-					%108 = bitxor(member(h%2, 0), x%107)
-					h%2[.0] = add(mul(bitor(shl(%108, u64(23)), shr(%108, u64(41))), u64(11400714819323198485)), u64(1))
-					%109 = member(h%2, 0)
-				}
-			}
-		}
-	}
-	if le(div(v2%5, i16(-32768)), bitor(v2%5, i16(127))) {
-		for ^34 i18%110 from bitand(bitand(v5%8, bitnot(v5%8)), 3) to -2 by -2 {
-			x%111 = convert(u64, i18%110)
-			%112 = bitxor(member(h%2, 0), x%111)
-			h%2[.0] = add(mul(bitor(shl(%112, u64(23)), shr(%112, u64(41))), u64(11400714819323198485)), u64(1))
-			%113 = member(h%2, 0)
-			x%114 = convert(u64, convert(i16, i18%110))
-			%115 = bitxor(member(h%2, 0), x%114)
-			h%2[.0] = add(mul(bitor(shl(%115, u64(23)), shr(%115, u64(41))), u64(11400714819323198485)), u64(1))
-			%116 = member(h%2, 0)
-			%121 = false
-			if ne(bitand(convert(i16, %116), i16(2)), i16(0)) {
-				%117 = convert(int, rem(v6%9, u8(3)))
-				check @14 and(le(0, %117), lt(%117, 3)), %117, 3
-				%118 = convert(int, rem(v6%9, u8(3)))
-				check @15 and(le(0, %118), lt(%118, 3)), %118, 3
-				%119 = element(r%3, %117)
-				%120 = element(r%3, %118)
-				%121 = and(and(and(eq(member(%119, 0), member(%120, 0)), and(and(eq(element(member(%119, 1), 0), element(member(%120, 1), 0)), eq(element(member(%119, 1), 1), element(member(%120, 1), 1))), eq(element(member(%119, 1), 2), element(member(%120, 1), 2)))), eq(member(%119, 2), member(%120, 2))), eq(member(%119, 3), member(%120, 3)))
-			}
-			x%122 = v12%15
-			%123 = f64(0)
-			if ne(x%122, x%122) {
-				%123 = f64(0)
-			} else {
-				%123 = min(abs(x%122), f64(127))
-			}
-			first%124 = or(eq(bitand(convert(i16, %116), i16(2)), i16(0)), %121)
-			a%125 = convert(i32, %123)
-			b%126 = member(element(r%3, 0), 3)
-			%127 = i32(0)
-			if first%124 {
-				%127 = a%125
-			} else {
-				%127 = b%126
-			}
-			v3%6 = %127
-			if lt(v8%11, min(convert(u32, i18%110), v8%11)) {
-				%128 = element(r%3, 0)
-				%129 = element(r%3, 0)
-				r%3[0] = %128
-				r%3[0] = %129
-				i%130 = v5%8
-				%131 = rem(add(rem(i%130, 3), 3), 3)
-				%132 = sub(v12%15, f64(2))
-				check @16 and(le(0, %131), lt(%131, 3)), %131, 3
-				r%3[%131][.2] = %132
-				v7%10 = convert(u16, convert(u32, i18%110))
-			}
-		}
-		i20%133 = convert(i8, add(124, bitand(sub(v5%8, -1), 3)))
-		loop ^41 {
-			if le(i20%133, i8(0)) {
-				break ^41
-			}
-			x%134 = convert(u64, i20%133)
-			%135 = bitxor(member(h%2, 0), x%134)
-			h%2[.0] = add(mul(bitor(shl(%135, u64(23)), shr(%135, u64(41))), u64(11400714819323198485)), u64(1))
-			%136 = member(h%2, 0)
-			if lt(convert(int, v2%5), v5%8) {
-				break ^41
-			}
-			if lt(convert(f64, v11%14), div(convert(f64, i20%133), f64(0.001))) {
-				break ^41
-			}
-			i20%133 = add(i20%133, i8(1))
-		}
-		%137 = bitand(bitor(v3%6, v3%6), i32(3))
-		if eq(%137, i32(1)) {
-			i%138 = v5%8
-			%139 = rem(add(rem(i%138, 3), 3), 3)
-			check @17 and(le(0, %139), lt(%139, 3)), %139, 3
-			x%140 = member(element(r%3, %139), 2)
-			%141 = f64(0)
-			if ne(x%140, x%140) {
-				%141 = f64(0)
-			} else {
-				%141 = min(abs(x%140), f64(127))
-			}
-			%142 = bitor(v9%12, u64(64))
-			check @18 ne(%142, u64(0))
-			x%143 = convert(u64, shl(convert(int, %141), div(v9%12, %142)))
-			%144 = bitxor(member(h%2, 0), x%143)
-			h%2[.0] = add(mul(bitor(shl(%144, u64(23)), shr(%144, u64(41))), u64(11400714819323198485)), u64(1))
-			%145 = member(h%2, 0)
-			v6%9 = sub(v6%9, convert(u8, bitand(max(v10%13, v10%13), bitnot(v10%13))))
-		} else {
-			if or(eq(%137, i32(0)), eq(%137, i32(3))) {
-				%146 = convert(int, rem(v6%9, u8(3)))
-				%147 = convert(int, rem(v6%9, u8(3)))
-				check @20 and(le(0, %147), lt(%147, 3)), %147, 3
-				%148 = element(r%3, %147)
-				%149 = element(r%3, 0)
-				r%3[0] = %148
-				check @19 and(le(0, %146), lt(%146, 3)), %146, 3
-				r%3[%146] = %149
-				x%150 = v10%13
-				%151 = bitxor(member(h%2, 0), x%150)
-				h%2[.0] = add(mul(bitor(shl(%151, u64(23)), shr(%151, u64(41))), u64(11400714819323198485)), u64(1))
-				%152 = member(h%2, 0)
-				x%153 = sub(%152, u64(1))
-				%154 = bitxor(member(h%2, 0), x%153)
-				h%2[.0] = add(mul(bitor(shl(%154, u64(23)), shr(%154, u64(41))), u64(11400714819323198485)), u64(1))
-				%155 = member(h%2, 0)
-			} else {
-				%156 = bitand(min(v5%8, 127), 63)
-				check @21 le(0, %156)
-				x%157 = convert(u64, shl(max(v8%11, v8%11), convert(u64, %156)))
-				%158 = bitxor(member(h%2, 0), x%157)
-				h%2[.0] = add(mul(bitor(shl(%158, u64(23)), shr(%158, u64(41))), u64(11400714819323198485)), u64(1))
-				%159 = member(h%2, 0)
-				x%160 = convert(u64, convert(u32, %159))
-				%161 = bitxor(member(h%2, 0), x%160)
-				h%2[.0] = add(mul(bitor(shl(%161, u64(23)), shr(%161, u64(41))), u64(11400714819323198485)), u64(1))
-				%162 = member(h%2, 0)
-				%167 = false
-				if ne(bitand(mul(v4%7, v4%7), 2), 0) {
-					i%163 = v5%8
-					%164 = rem(add(rem(i%163, 3), 3), 3)
-					check @22 and(le(0, %164), lt(%164, 3)), %164, 3
-					%165 = element(r%3, %164)
-					%166 = element(r%3, 2)
-					%167 = and(and(and(eq(member(%165, 0), member(%166, 0)), and(and(eq(element(member(%165, 1), 0), element(member(%166, 1), 0)), eq(element(member(%165, 1), 1), element(member(%166, 1), 1))), eq(element(member(%165, 1), 2), element(member(%166, 1), 2)))), eq(member(%165, 2), member(%166, 2))), eq(member(%165, 3), member(%166, 3)))
-				}
-				first%168 = eq(bitand(v10%13, u64(2)), u64(0))
-				a%169 = v11%14
-				x%170 = f32(0)
-				if first%168 {
-					x%170 = a%169
-				} else {
-					x%170 = f32(-1)
-				}
-				%171 = f32(0)
-				if ne(x%170, x%170) {
-					%171 = f32(0)
-				} else {
-					%171 = min(abs(x%170), f32(127))
-				}
-				first%172 = not(or(eq(bitand(mul(v4%7, v4%7), 2), 0), %167))
-				a%173 = convert(int, %171)
-				%174 = 0
-				if first%172 {
-					%174 = a%173
-				} else {
-					%174 = 100
-				}
-				v4%7 = sub(v4%7, %174)
-				i%175 = v5%8
-				%176 = rem(add(rem(i%175, 3), 3), 3)
-				check @23 and(le(0, %176), lt(%176, 3)), %176, 3
-				%177 = element(r%3, %176)
-				%178 = element(r%3, 0)
-				x%179 = add(v12%15, f64(2))
-				%180 = f64(0)
-				if ne(x%179, x%179) {
-					%180 = f64(0)
-				} else {
-					%180 = min(abs(x%179), f64(127))
-				}
-				first%181 = and(and(and(eq(member(%177, 0), member(%178, 0)), and(and(eq(element(member(%177, 1), 0), element(member(%178, 1), 0)), eq(element(member(%177, 1), 1), element(member(%178, 1), 1))), eq(element(member(%177, 1), 2), element(member(%178, 1), 2)))), eq(member(%177, 2), member(%178, 2))), eq(member(%177, 3), member(%178, 3)))
-				a%182 = v5%8
-				b%183 = convert(int, %180)
-				%184 = 0
-				if first%181 {
-					%184 = a%182
-				} else {
-					%184 = b%183
-				}
-				x%185 = convert(u64, %184)
-				%186 = bitxor(member(h%2, 0), x%185)
-				h%2[.0] = add(mul(bitor(shl(%186, u64(23)), shr(%186, u64(41))), u64(11400714819323198485)), u64(1))
-				%187 = member(h%2, 0)
-			}
-		}
-	} else {
-		for ^60 i22%188 from bitand(shr(v5%8, v9%12), 3) to 4 by 1 {
-			x%189 = convert(u64, i22%188)
-			%190 = bitxor(member(h%2, 0), x%189)
-			h%2[.0] = add(mul(bitor(shl(%190, u64(23)), shr(%190, u64(41))), u64(11400714819323198485)), u64(1))
-			%191 = member(h%2, 0)
-			first%192 = eq(v6%9, v6%9)
-			a%193 = v6%9
-			b%194 = convert(u8, i22%188)
-			%195 = u8(0)
-			if first%192 {
-				%195 = a%193
-			} else {
-				%195 = b%194
-			}
-			%196 = bitand(v5%8, 63)
-			check @24 le(0, %196)
-			x%197 = convert(f64, sub(%195, shr(v6%9, convert(u64, %196))))
-			x%198 = u64(0)
-			if ne(x%197, x%197) {
-				x%198 = u64(1)
-			} else {
-				x%198 = bitcast(u64, x%197)
-			}
-			%199 = bitxor(member(h%2, 0), x%198)
-			h%2[.0] = add(mul(bitor(shl(%199, u64(23)), shr(%199, u64(41))), u64(11400714819323198485)), u64(1))
-			%200 = member(h%2, 0)
-			%201 = convert(int, rem(v6%9, u8(3)))
-			%202 = convert(int, rem(v6%9, u8(3)))
-			check @26 and(le(0, %202), lt(%202, 3)), %202, 3
-			%203 = element(r%3, %202)
-			%204 = element(r%3, 0)
-			r%3[0] = %203
-			check @25 and(le(0, %201), lt(%201, 3)), %201, 3
-			r%3[%201] = %204
-			%205 = bitor(convert(u64, i22%188), u64(1))
-			check @27 ne(%205, u64(0))
-			x%206 = max(convert(u64, i22%188), div(mul(v9%12, v9%12), %205))
-			%207 = bitxor(member(h%2, 0), x%206)
-			h%2[.0] = add(mul(bitor(shl(%207, u64(23)), shr(%207, u64(41))), u64(11400714819323198485)), u64(1))
-			%208 = member(h%2, 0)
-			%209 = bitor(v8%11, u32(1))
-			check @28 ne(%209, u32(0))
-			if lt(bitor(v8%11, v8%11), rem(convert(u32, i22%188), %209)) {
-				break ^60
-			}
-			x%210 = member(element(r%3, 0), 2)
-			%211 = f64(0)
-			if ne(x%210, x%210) {
-				%211 = f64(0)
-			} else {
-				%211 = min(abs(x%210), f64(127))
-			}
-			v1%4 = sub(v1%4, convert(i8, add(convert(int, %211), i22%188)))
-			x%212 = convert(f64, v4%7)
-			x%213 = u64(0)
-			if ne(x%212, x%212) {
-				x%213 = u64(1)
-			} else {
-				x%213 = bitcast(u64, x%212)
-			}
-			%214 = bitxor(member(h%2, 0), x%213)
-			h%2[.0] = add(mul(bitor(shl(%214, u64(23)), shr(%214, u64(41))), u64(11400714819323198485)), u64(1))
-			%215 = member(h%2, 0)
-		}
-	}
-	%216 = convert(int, rem(v6%9, u8(3)))
-	check @29 and(le(0, %216), lt(%216, 3)), %216, 3
-	%217 = convert(int, rem(v6%9, u8(3)))
-	check @30 and(le(0, %217), lt(%217, 3)), %217, 3
-	first%218 = lt(member(element(r%3, %216), 3), member(element(r%3, 0), 3))
-	a%219 = member(element(r%3, %217), 3)
-	b%220 = v3%6
-	%221 = i32(0)
-	if first%218 {
-		%221 = a%219
-	} else {
-		%221 = b%220
-	}
-	if le(%221, convert(i32, v4%7)) {
-		for ^71 i24%222 from 0 to add(bitand(sub(v5%8, -1), 3), 1) by 1 {
-			x%223 = convert(u64, i24%222)
-			%224 = bitxor(member(h%2, 0), x%223)
-			h%2[.0] = add(mul(bitor(shl(%224, u64(23)), shr(%224, u64(41))), u64(11400714819323198485)), u64(1))
-			%225 = member(h%2, 0)
-			v11%14 = add(v11%14, v11%14)
-			%226 = convert(int, rem(v6%9, u8(3)))
-			check @31 and(le(0, %226), lt(%226, 3)), %226, 3
-			i%227 = v5%8
-			%228 = rem(add(rem(i%227, 3), 3), 3)
-			check @32 and(le(0, %228), lt(%228, 3)), %228, 3
-			%229 = bitor(v9%12, u64(2))
-			check @33 ne(%229, u64(0))
-			v6%9 = sub(v6%9, shr(v6%9, max(div(element(words%0, %226), u64(3)), div(element(words%0, %228), %229))))
-			if eq(bitand(v2%5, i16(3)), i16(0)) {
-				break ^71
-			}
-			%230 = convert(int, rem(v6%9, u8(3)))
-			check @34 and(le(0, %230), lt(%230, 3)), %230, 3
-			if le(v12%15, div(v12%15, member(element(r%3, %230), 2))) {
-				break ^71
-			}
-		}
-	}
-	for ^75 i26%231 from 0 to add(bitand(v4%7, 3), 1) by 1 {
-		x%232 = convert(u64, i26%231)
-		%233 = bitxor(member(h%2, 0), x%232)
-		h%2[.0] = add(mul(bitor(shl(%233, u64(23)), shr(%233, u64(41))), u64(11400714819323198485)), u64(1))
-		%234 = member(h%2, 0)
-		%235 = bitand(neg(member(element(r%3, 2), 0)), i8(3))
-		if eq(%235, i8(1)) {
-			if eq(bitand(v10%13, bitnot(v10%13)), convert(u64, member(element(r%3, 0), 3))) {
-				break ^75
-			}
-		} else {
-			if or(eq(%235, i8(0)), eq(%235, i8(3))) {
-				%236 = convert(u16, convert(u8, i26%231))
-				%237 = convert(u32, sub(convert(u8, trailingzeros(%236)), convert(u8, convert(u64, i26%231))))
-				x%238 = convert(u64, convert(u8, onescount(%237)))
-				%239 = bitxor(member(h%2, 0), x%238)
-				h%2[.0] = add(mul(bitor(shl(%239, u64(23)), shr(%239, u64(41))), u64(11400714819323198485)), u64(1))
-				%240 = member(h%2, 0)
-			} else {
-				%241 = bitor(member(element(r%3, 0), 0), i8(1))
-				check @35 ne(%241, i8(0))
-				%242 = convert(int, rem(v6%9, u8(3)))
-				check @36 and(le(0, %242), lt(%242, 3)), %242, 3
-				%243 = convert(int, rem(v6%9, u8(3)))
-				check @37 and(le(0, %243), lt(%243, 3)), %243, 3
-				r%3[0] = compose(record#1, rem(convert(i8, i26%231), %241), compose([3]u16, u16(0), neg(element(member(element(r%3, 0), 1), %242)), u16(0)), mul(v12%15, member(element(r%3, %243), 2)), i32(0))
-			}
-		}
-		%244 = onescount(v6%9)
-		if ne(convert(u8, %244), bitand(v6%9, u8(8))) {
-			%245 = convert(int, rem(v6%9, u8(3)))
-			check @38 and(le(0, %245), lt(%245, 3)), %245, 3
-			r%3[%245] = compose(record#1, add(v1%4, v1%4), compose([3]u16, u16(0), v7%10, u16(0)), min(v12%15, f64(2)), i32(0))
-			if ne(max(convert(i32, i26%231), i32(-1)), convert(i32, i26%231)) {
-				if lt(f32(3), add(v11%14, convert(f32, i26%231))) {
-					break ^75
-				}
-				x%246 = convert(f64, v11%14)
-				x%247 = u64(0)
-				if ne(x%246, x%246) {
-					x%247 = u64(1)
-				} else {
-					x%247 = bitcast(u64, x%246)
-				}
-				%248 = bitxor(member(h%2, 0), x%247)
-				h%2[.0] = add(mul(bitor(shl(%248, u64(23)), shr(%248, u64(41))), u64(11400714819323198485)), u64(1))
-				%249 = member(h%2, 0)
-				i%250 = v5%8
-				%251 = rem(add(rem(i%250, 3), 3), 3)
-				%252 = convert(int, rem(v6%9, u8(3)))
-				check @39 and(le(0, %251), lt(%251, 3)), %251, 3
-				check @40 and(le(0, %252), lt(%252, 3)), %252, 3
-				v2%5 = sub(v2%5, shl(convert(i16, add(v7%10, element(member(element(r%3, %251), 1), %252))), u64(1)))
-			} else {
-				if ne(eq(bitand(v10%13, u64(1)), u64(0)), eq(bitand(convert(i16, i26%231), i16(1)), i16(0))) {
-					x%253 = v11%14
-					%254 = f32(0)
-					if ne(x%253, x%253) {
-						%254 = f32(0)
-					} else {
-						%254 = min(abs(x%253), f32(127))
-					}
-					x%255 = convert(u64, convert(int, convert(i16, %254)))
-					%256 = bitxor(member(h%2, 0), x%255)
-					h%2[.0] = add(mul(bitor(shl(%256, u64(23)), shr(%256, u64(41))), u64(11400714819323198485)), u64(1))
-					%257 = member(h%2, 0)
-					%258 = bitand(v5%8, 63)
-					check @41 le(0, %258)
-					%259 = shl(v8%11, convert(u64, %258))
-					%260 = sub(v3%6, i32(1))
-					v8%11 = %259
-					v3%6 = %260
-				}
-			}
-			i28%261 = convert(i8, add(124, bitand(mul(v5%8, v5%8), 3)))
-			loop ^85 {
-				if le(i28%261, i8(0)) {
-					break ^85
-				}
-				x%262 = convert(u64, i28%261)
-				%263 = bitxor(member(h%2, 0), x%262)
-				h%2[.0] = add(mul(bitor(shl(%263, u64(23)), shr(%263, u64(41))), u64(11400714819323198485)), u64(1))
-				%264 = member(h%2, 0)
-				i%265 = v5%8
-				%266 = rem(add(rem(i%265, 3), 3), 3)
-				i%267 = v5%8
-				%268 = rem(add(rem(i%267, 3), 3), 3)
-				check @43 and(le(0, %268), lt(%268, 3)), %268, 3
-				%269 = element(r%3, %268)
-				%270 = element(r%3, 0)
-				r%3[0] = %269
-				check @42 and(le(0, %266), lt(%266, 3)), %266, 3
-				r%3[%266] = %270
-				%271 = element(r%3, 2)
-				%272 = element(r%3, 2)
-				%273 = convert(int, rem(v6%9, u8(3)))
-				i%274 = v5%8
-				%275 = rem(add(rem(i%274, 3), 3), 3)
-				check @44 and(le(0, %273), lt(%273, 3)), %273, 3
-				check @45 and(le(0, %275), lt(%275, 3)), %275, 3
-				first%276 = and(and(and(eq(member(%271, 0), member(%272, 0)), and(and(eq(element(member(%271, 1), 0), element(member(%272, 1), 0)), eq(element(member(%271, 1), 1), element(member(%272, 1), 1))), eq(element(member(%271, 1), 2), element(member(%272, 1), 2)))), eq(member(%271, 2), member(%272, 2))), eq(member(%271, 3), member(%272, 3)))
-				a%277 = convert(f64, convert(f32, element(member(element(r%3, %273), 1), %275)))
-				%278 = f64(0)
-				if first%276 {
-					%278 = a%277
-				} else {
-					%278 = f64(0.1)
-				}
-				v12%15 = add(v12%15, %278)
-				%279 = convert(int, rem(v6%9, u8(3)))
-				i%280 = v5%8
-				%281 = rem(add(rem(i%280, 3), 3), 3)
-				check @47 and(le(0, %281), lt(%281, 3)), %281, 3
-				x%282 = v11%14
-				%283 = f32(0)
-				if ne(x%282, x%282) {
-					%283 = f32(0)
-				} else {
-					%283 = min(abs(x%282), f32(127))
-				}
-				check @46 and(le(0, %279), lt(%279, 3)), %279, 3
-				r%3[%279] = compose(record#1, mul(member(element(r%3, %281), 0), convert(i8, i26%231)), compose([3]u16, u16(0), convert(u16, %283), u16(0)), div(convert(f64, i28%261), convert(f64, i28%261)), i32(0))
-				if lt(bitxor(v2%5, v2%5), v2%5) {
-				}
-				i28%261 = add(i28%261, i8(1))
-			}
-		}
-	}
-	%284 = add(v11%14, v11%14)
-	%285 = member(element(r%3, 0), 0)
-	v11%14 = %284
-	v1%4 = %285
-	%286 = bitor(v2%5, i16(64))
-	check @48 ne(%286, i16(0))
-	%287 = bitand(div(v2%5, %286), i16(3))
-	if or(eq(%287, i16(0)), eq(%287, i16(3))) {
-		for ^95 i30%288 from bitand(convert(int, v9%12), 3) to -2 by -2 {
-			x%289 = convert(u64, i30%288)
-			%290 = bitxor(member(h%2, 0), x%289)
-			h%2[.0] = add(mul(bitor(shl(%290, u64(23)), shr(%290, u64(41))), u64(11400714819323198485)), u64(1))
-			%291 = member(h%2, 0)
-			i%292 = v5%8
-			%293 = rem(add(rem(i%292, 3), 3), 3)
-			%294 = bitor(shl(bitand(v8%11, u32(1431655765)), u64(1)), bitand(shr(v8%11, u64(1)), u32(1431655765)))
-			%295 = bitor(shl(bitand(%294, u32(858993459)), u64(2)), bitand(shr(%294, u64(2)), u32(858993459)))
-			%296 = bitor(shl(bitand(%295, u32(252645135)), u64(4)), bitand(shr(%295, u64(4)), u32(252645135)))
-			%297 = bitor(shl(bitand(%296, u32(16711935)), u64(8)), bitand(shr(%296, u64(8)), u32(16711935)))
-			%298 = bitor(shl(bitand(%297, u32(65535)), u64(16)), bitand(shr(%297, u64(16)), u32(65535)))
-			%299 = max(member(element(r%3, 2), 2), v12%15)
-			check @49 and(le(0, %293), lt(%293, 3)), %293, 3
-			r%3[%293][.2] = %299
-			v8%11 = %298
-			i%300 = v5%8
-			%301 = rem(add(rem(i%300, 3), 3), 3)
-			check @50 and(le(0, %301), lt(%301, 3)), %301, 3
-			%302 = convert(int, rem(v6%9, u8(3)))
-			check @51 and(le(0, %302), lt(%302, 3)), %302, 3
-			x%303 = mul(member(element(r%3, 0), 2), mul(member(element(r%3, %301), 2), member(element(r%3, %302), 2)))
-			%304 = f64(0)
-			if ne(x%303, x%303) {
-				%304 = f64(0)
-			} else {
-				%304 = min(abs(x%303), f64(127))
-			}
-			x%305 = convert(u64, convert(i32, %304))
-			%306 = bitxor(member(h%2, 0), x%305)
-			h%2[.0] = add(mul(bitor(shl(%306, u64(23)), shr(%306, u64(41))), u64(11400714819323198485)), u64(1))
-			%307 = member(h%2, 0)
-			%308 = sqrt(v11%14)
-			if not(le(%308, v11%14)) {
-			}
-		}
-	} else {
-		if eq(%287, i16(1)) {
-			if lt(convert(int, v6%9), v4%7) {
-				%309 = convert(int, rem(v6%9, u8(3)))
-				%310 = bitand(v5%8, 63)
-				check @53 le(0, %310)
-				%311 = bitor(sub(shl(v1%4, v9%12), shr(v1%4, convert(u64, %310))), i8(1))
-				check @54 ne(%311, i8(0))
-				check @52 and(le(0, %309), lt(%309, 3)), %309, 3
-				r%3[%309][.0] = add(member(element(r%3, %309), 0), rem(convert(i8, convert(int, v2%5)), %311))
-			}
-			if or(le(v5%8, v5%8), eq(bitand(element(words%0, 2), u64(2)), u64(0))) {
-				%312 = convert(u16, v6%9)
-				x%313 = convert(u64, shr(convert(u16, convert(u8, onescount(%312))), u64(1)))
-				%314 = bitxor(member(h%2, 0), x%313)
-				h%2[.0] = add(mul(bitor(shl(%314, u64(23)), shr(%314, u64(41))), u64(11400714819323198485)), u64(1))
-				%315 = member(h%2, 0)
-			} else {
-				%316 = convert(int, rem(v6%9, u8(3)))
-				check @55 and(le(0, %316), lt(%316, 3)), %316, 3
-				if eq(min(member(element(r%3, %316), 3), i32(3)), i32(3)) {
-					%317 = convert(int, rem(v6%9, u8(3)))
-					%318 = convert(int, rem(v6%9, u8(3)))
-					%319 = bitand(neg(max(v5%8, -2)), 63)
-					check @58 le(0, %319)
-					check @56 and(le(0, %317), lt(%317, 3)), %317, 3
-					check @57 and(le(0, %318), lt(%318, 3)), %318, 3
-					r%3[%317][.1][%318] = add(element(member(element(r%3, %317), 1), %318), shr(min(shl(v7%10, u64(7)), u16(1)), convert(u64, %319)))
-					%320 = convert(u32, sub(v5%8, 8))
-					v5%8 = bitnot(onescount(%320))
-				}
-			}
-			%321 = bitand(v1%4, i8(3))
-			if eq(%321, i8(1)) {
-				i%322 = v5%8
-				%323 = rem(add(rem(i%322, 3), 3), 3)
-				check @59 and(le(0, %323), lt(%323, 3)), %323, 3
-				%324 = bitor(v7%10, u16(2))
-				check @60 ne(%324, u16(0))
-				%325 = bitor(v7%10, u16(64))
-				check @61 ne(%325, u16(0))
-				%326 = convert(int, rem(v6%9, u8(3)))
-				check @62 and(le(0, %326), lt(%326, 3)), %326, 3
-				%327 = bitor(v8%11, u32(2))
-				check @63 ne(%327, u32(0))
-				%328 = trailingzeros(v8%11)
-				x%329 = convert(u64, v8%11)
-				%330 = bitxor(member(h%2, 0), x%329)
-				h%2[.0] = add(mul(bitor(shl(%330, u64(23)), shr(%330, u64(41))), u64(11400714819323198485)), u64(1))
-				%331 = member(h%2, 0)
-				first%332 = lt(mul(sub(v7%10, element(member(element(r%3, %326), 1), 2)), u16(7)), mul(div(element(member(element(r%3, 0), 1), %323), %324), div(v7%10, %325)))
-				a%333 = bitor(rem(v8%11, %327), convert(u32, %328))
-				b%334 = max(bitxor(v8%11, u32(100)), convert(u32, %331))
-				%335 = u32(0)
-				if first%332 {
-					%335 = a%333
-				} else {
-					%335 = b%334
-				}
-				v8%11 = %335
-				i%336 = v5%8
-				%337 = rem(add(rem(i%336, 3), 3), 3)
-				check @64 and(le(0, %337), lt(%337, 3)), %337, 3
-				r%3[%337] = compose(record#1, convert(i8, v10%13), compose([3]u16, u16(0), min(v7%10, u16(2)), u16(0)), div(member(element(r%3, 2), 2), f64(3)), i32(0))
-			} else {
-				if or(eq(%321, i8(0)), eq(%321, i8(3))) {
-					first%338 = or(ne(v5%8, 2), lt(v11%14, v11%14))
-					a%339 = shl(v2%5, element(words%0, 2))
-					b%340 = v2%5
-					%341 = i16(0)
-					if first%338 {
-						%341 = a%339
-					} else {
-						%341 = b%340
-					}
-					first%342 = lt(v9%12, v9%12)
-					a%343 = element(words%0, 0)
-					%344 = u64(0)
-					if first%342 {
-						%344 = a%343
-					} else {
-						%344 = v9%12
-					}
-					x%345 = convert(u64, shr(%341, neg(%344)))
-					%346 = bitxor(member(h%2, 0), x%345)
-					h%2[.0] = add(mul(bitor(shl(%346, u64(23)), shr(%346, u64(41))), u64(11400714819323198485)), u64(1))
-					%347 = member(h%2, 0)
-					%348 = convert(int, rem(v6%9, u8(3)))
-					%349 = convert(int, rem(v6%9, u8(3)))
-					check @66 and(le(0, %349), lt(%349, 3)), %349, 3
-					%350 = element(r%3, %349)
-					%351 = element(r%3, 0)
-					r%3[0] = %350
-					check @65 and(le(0, %348), lt(%348, 3)), %348, 3
-					r%3[%348] = %351
-				} else {
-					first%352 = lt(v8%11, u32(7))
-					a%353 = member(element(r%3, 2), 0)
-					%354 = i8(0)
-					if first%352 {
-						%354 = a%353
-					} else {
-						%354 = i8(1)
-					}
-					%355 = convert(u8, %354)
-					r%3[2][.0] = shl(convert(i8, onescount(%355)), u64(1))
-					%356 = convert(int, rem(v6%9, u8(3)))
-					check @67 and(le(0, %356), lt(%356, 3)), %356, 3
-					r%3[%356][.3] = bitor(convert(i32, sub(v9%12, v9%12)), shr(bitand(v3%6, bitnot(member(element(r%3, 0), 3))), u64(7)))
-				}
-			}
-		} else {
-			i%357 = v5%8
-			%358 = rem(add(rem(i%357, 3), 3), 3)
-			i%359 = v5%8
-			%360 = rem(add(rem(i%359, 3), 3), 3)
-			check @69 and(le(0, %360), lt(%360, 3)), %360, 3
-			%361 = convert(int, rem(v6%9, u8(3)))
-			check @70 and(le(0, %361), lt(%361, 3)), %361, 3
-			%362 = element(r%3, 2)
-			%363 = element(r%3, %361)
-			%364 = convert(int, rem(v6%9, u8(3)))
-			check @71 and(le(0, %364), lt(%364, 3)), %364, 3
-			i%365 = v5%8
-			%366 = rem(add(rem(i%365, 3), 3), 3)
-			check @72 and(le(0, %366), lt(%366, 3)), %366, 3
-			first%367 = and(and(and(eq(member(%362, 0), member(%363, 0)), and(and(eq(element(member(%362, 1), 0), element(member(%363, 1), 0)), eq(element(member(%362, 1), 1), element(member(%363, 1), 1))), eq(element(member(%362, 1), 2), element(member(%363, 1), 2)))), eq(member(%362, 2), member(%363, 2))), eq(member(%362, 3), member(%363, 3)))
-			a%368 = element(member(element(r%3, %364), 1), 0)
-			b%369 = element(member(element(r%3, %366), 1), 0)
-			%370 = u16(0)
-			if first%367 {
-				%370 = a%368
-			} else {
-				%370 = b%369
-			}
-			%371 = convert(int, rem(v6%9, u8(3)))
-			check @73 and(le(0, %371), lt(%371, 3)), %371, 3
-			first%372 = lt(v8%11, v8%11)
-			a%373 = v12%15
-			b%374 = member(element(r%3, %371), 2)
-			%375 = f64(0)
-			if first%372 {
-				%375 = a%373
-			} else {
-				%375 = b%374
-			}
-			check @68 and(le(0, %358), lt(%358, 3)), %358, 3
-			r%3[%358] = compose(record#1, bitor(member(element(r%3, %360), 0), v1%4), compose([3]u16, u16(0), %370, u16(0)), %375, i32(0))
-		}
-	}
-	x%376 = convert(u64, v1%4)
-	%377 = bitxor(member(h%2, 0), x%376)
-	h%2[.0] = add(mul(bitor(shl(%377, u64(23)), shr(%377, u64(41))), u64(11400714819323198485)), u64(1))
-	%378 = member(h%2, 0)
-	x%379 = convert(u64, v2%5)
-	%380 = bitxor(member(h%2, 0), x%379)
-	h%2[.0] = add(mul(bitor(shl(%380, u64(23)), shr(%380, u64(41))), u64(11400714819323198485)), u64(1))
-	%381 = member(h%2, 0)
-	x%382 = convert(u64, v3%6)
-	%383 = bitxor(member(h%2, 0), x%382)
-	h%2[.0] = add(mul(bitor(shl(%383, u64(23)), shr(%383, u64(41))), u64(11400714819323198485)), u64(1))
-	%384 = member(h%2, 0)
-	x%385 = convert(u64, v4%7)
-	%386 = bitxor(member(h%2, 0), x%385)
-	h%2[.0] = add(mul(bitor(shl(%386, u64(23)), shr(%386, u64(41))), u64(11400714819323198485)), u64(1))
-	%387 = member(h%2, 0)
-	x%388 = convert(u64, v5%8)
-	%389 = bitxor(member(h%2, 0), x%388)
-	h%2[.0] = add(mul(bitor(shl(%389, u64(23)), shr(%389, u64(41))), u64(11400714819323198485)), u64(1))
-	%390 = member(h%2, 0)
-	x%391 = convert(u64, v6%9)
-	%392 = bitxor(member(h%2, 0), x%391)
-	h%2[.0] = add(mul(bitor(shl(%392, u64(23)), shr(%392, u64(41))), u64(11400714819323198485)), u64(1))
-	%393 = member(h%2, 0)
-	x%394 = convert(u64, v7%10)
-	%395 = bitxor(member(h%2, 0), x%394)
-	h%2[.0] = add(mul(bitor(shl(%395, u64(23)), shr(%395, u64(41))), u64(11400714819323198485)), u64(1))
-	%396 = member(h%2, 0)
-	x%397 = convert(u64, v8%11)
-	%398 = bitxor(member(h%2, 0), x%397)
-	h%2[.0] = add(mul(bitor(shl(%398, u64(23)), shr(%398, u64(41))), u64(11400714819323198485)), u64(1))
-	%399 = member(h%2, 0)
-	%400 = bitxor(member(h%2, 0), v9%12)
-	h%2[.0] = add(mul(bitor(shl(%400, u64(23)), shr(%400, u64(41))), u64(11400714819323198485)), u64(1))
-	%401 = member(h%2, 0)
-	x%402 = v10%13
-	%403 = bitxor(member(h%2, 0), x%402)
-	h%2[.0] = add(mul(bitor(shl(%403, u64(23)), shr(%403, u64(41))), u64(11400714819323198485)), u64(1))
-	%404 = member(h%2, 0)
-	x%405 = convert(f64, v11%14)
-	x%406 = u64(0)
-	if ne(x%405, x%405) {
-		x%406 = u64(1)
-	} else {
-		x%406 = bitcast(u64, x%405)
-	}
-	%407 = bitxor(member(h%2, 0), x%406)
-	h%2[.0] = add(mul(bitor(shl(%407, u64(23)), shr(%407, u64(41))), u64(11400714819323198485)), u64(1))
-	%408 = member(h%2, 0)
-	x%409 = v12%15
-	x%410 = u64(0)
-	if ne(x%409, x%409) {
-		x%410 = u64(1)
-	} else {
-		x%410 = bitcast(u64, x%409)
-	}
-	%411 = bitxor(member(h%2, 0), x%410)
-	h%2[.0] = add(mul(bitor(shl(%411, u64(23)), shr(%411, u64(41))), u64(11400714819323198485)), u64(1))
-	%412 = member(h%2, 0)
-	%414 = r%3
-	for ^131 i%413 from 0 to 3 by 1 {
-		e%415 = element(%414, i%413)
-		check @74 and(le(0, i%413), lt(i%413, 3)), i%413, 3
-		x%416 = member(e%415, 2)
-		%417 = u64(0)
-		if ne(x%416, x%416) {
-			%417 = u64(1)
-		} else {
-			%417 = bitcast(u64, x%416)
-		}
-		check @75 and(le(0, i%413), lt(i%413, 3)), i%413, 3
-		x%418 = add(add(add(add(convert(u64, member(e%415, 0)), shl(convert(u64, element(member(e%415, 1), i%413)), u64(8))), shl(convert(u64, member(e%415, 3)), u64(24))), %417), element(words%0, i%413))
-		%419 = bitxor(member(h%2, 0), x%418)
-		h%2[.0] = add(mul(bitor(shl(%419, u64(23)), shr(%419, u64(41))), u64(11400714819323198485)), u64(1))
-		%420 = member(h%2, 0)
-	}
-	store out$0(item(0), item(1), item(2)) @76 = member(h%2, 0)
-}
-`, celerComputing2Loops)
-
-// celerComputing2Loops runs computing2 on a CPU that has no C compiler.
-func celerComputing2Loops(call *abi.Call) {
-	type celerHash2 struct {
-		value uint64
-	}
-	type celerRecord2 struct {
-		a int8
-		b [3]uint16
-		c float64
-		d int32
-	}
-	out := abi.ViewOf[uint64](call, 0)
-	whole := abi.ViewOf[[3]uint64](call, 1)
-	reals := abi.ViewOf[[2]float64](call, 2)
-	a := abi.Scalar[int](call, 3)
-	b := abi.Scalar[int](call, 4)
-	firstZ := call.Box.Min()[0]
-	endZ := call.Box.Max()[0]
-	firstY := call.Box.Min()[1]
-	endY := call.Box.Max()[1]
-	firstX := call.Box.Min()[2]
-	endX := call.Box.Max()[2]
-	for itemZ := firstZ; itemZ < endZ; itemZ++ {
-		for itemY := firstY; itemY < endY; itemY++ {
-			for itemX := firstX; itemX < endX; itemX++ {
-				words := *whole.At3(0, itemZ, itemY, itemX)
-				floats := *reals.At3(1, itemZ, itemY, itemX)
-				h := celerHash2{}
-				r := [3]celerRecord2{}
-				v1 := int8(b)
-				v2 := int16(words[0])
-				v3 := int32(words[2])
-				v4 := int(words[0])
-				v5 := a
-				v6 := uint8(words[0])
-				v7 := uint16(words[2])
-				v8 := uint32(b)
-				v9 := words[0]
-				v10 := uint64(b)
-				v11 := float32(floats[1])
-				v12 := floats[1]
-				v := v10 & 3
-				if v == 1 {
-					for i14 := v5 & 3; i14 < 4; i14++ {
-						x := uint64(i14)
-						v13 := h.value ^ x
-						h.value = (v13<<23|v13>>41)*11400714819323198485 + 1
-						first := uint64(i14)&3 == 0
-						a2 := v1
-						b2 := int8(i14)
-						v15 := int8(0)
-						if first {
-							v15 = a2
-						} else {
-							v15 = b2
-						}
-						if v15&3 == 0 {
-							break
-						}
-						if v3 <= r[0].d&int32(i14) {
-							i := v5
-							v16 := (i%3 + 3) % 3
-							i2 := v5
-							v17 := (i2%3 + 3) % 3
-							i3 := v5
-							v18 := (i3%3 + 3) % 3
-							if !(0 <= v17 && v17 < 3) {
-								call.Fail(3, v17, 3, 0)
-							}
-							if !(0 <= v18 && v18 < 3) {
-								call.Fail(4, v18, 3, 0)
-							}
-							x2 := uint64(r[celerWithin(v17, 3)].b[celerWithin(v18, 3)])
-							v19 := h.value ^ x2
-							h.value = (v19<<23|v19>>41)*11400714819323198485 + 1
-							v20 := h.value
-							if !(0 <= v16 && v16 < 3) {
-								call.Fail(2, v16, 3, 0)
-							}
-							r[celerWithin(v16, 3)] = celerRecord2{v1, [3]uint16{0, uint16(v20), 0}, float64(float64(i14) * float64(i14)), 0}
-							i4 := v5
-							v21 := (i4%3 + 3) % 3
-							if !(0 <= v21 && v21 < 3) {
-								call.Fail(5, v21, 3, 0)
-							}
-						}
-					}
-				} else if v == 0 || v == 3 {
-					v24 := v5 | 2
-					if v24 == 0 {
-						call.Fail(6, 0, 0, 0)
-					}
-					i16 := 1 + celerRemInt(v5, v24)&3
-					for {
-						if 9 < i16 {
-							break
-						}
-						x3 := uint64(i16)
-						v25 := h.value ^ x3
-						h.value = (v25<<23|v25>>41)*11400714819323198485 + 1
-						v10 = v10 - uint64((v8+v8)*3)
-						if words[2]*uint64(i16)&1 == 0 {
-							break
-						}
-						i16 = i16 * 2
-					}
-					v27 := int(v6 % 3)
-					if !(0 <= v27 && v27 < 3) {
-						call.Fail(7, v27, 3, 0)
-					}
-					first2 := r[0].c == r[celerWithin(v27, 3)].c
-					a3 := v11
-					b3 := v11
-					v28 := float32(0)
-					if first2 {
-						v28 = a3
-					} else {
-						v28 = b3
-					}
-					v11 = float32(v28*min(v11, v11)) - 1e+30
-				} else {
-					v29 := int16(v8) & 3
-					if v29 == 1 {
-						x4 := float64(float32(v8) + 1)
-						x5 := uint64(0)
-						if x4 != x4 {
-							x5 = uint64(1)
-						} else {
-							x5 = math.Float64bits(x4)
-						}
-						v30 := h.value ^ x5
-						h.value = (v30<<23|v30>>41)*11400714819323198485 + 1
-						v32 := int(v6 % 3)
-						v33 := int(v6 % 3)
-						if !(0 <= v33 && v33 < 3) {
-							call.Fail(9, v33, 3, 0)
-						}
-						v34 := r[celerWithin(v33, 3)]
-						v35 := r[0]
-						first3 := v34.a == v35.a && v34.b[0] == v35.b[0] && v34.b[1] == v35.b[1] && v34.b[2] == v35.b[2] && v34.c == v35.c && v34.d == v35.d
-						a4 := r[2].b[2]
-						v36 := uint16(0)
-						if first3 {
-							v36 = a4
-						} else {
-							v36 = uint16(100)
-						}
-						v37 := math.Ceil(v12)
-						if !(0 <= v32 && v32 < 3) {
-							call.Fail(8, v32, 3, 0)
-						}
-						r[celerWithin(v32, 3)] = celerRecord2{int8(v10), [3]uint16{0, v36, 0}, v37, 0}
-						if v5&3 != 0 {
-							first4 := v6 < 3
-							a5 := v8
-							b4 := v8
-							v38 := uint32(0)
-							if first4 {
-								v38 = a5
-							} else {
-								v38 = b4
-							}
-							v39 := int(v6 % 3)
-							if !(0 <= v39 && v39 < 3) {
-								call.Fail(10, v39, 3, 0)
-							}
-							first5 := v6 < v6
-							a6 := r[celerWithin(v39, 3)].c
-							b5 := v12
-							x6 := float64(0)
-							if first5 {
-								x6 = a6
-							} else {
-								x6 = b5
-							}
-							v40 := float64(0)
-							if x6 != x6 {
-								v40 = float64(0)
-							} else {
-								v40 = min(math.Abs(x6), 127)
-							}
-							first6 := !(100 < v38 && uint32(r[0].a)&1 == 0)
-							a7 := v5 ^ -9223372036854775808
-							b6 := celerToInt(v40)
-							v41 := 0
-							if first6 {
-								v41 = a7
-							} else {
-								v41 = b6
-							}
-							x7 := uint64(v41)
-							v42 := h.value ^ x7
-							h.value = (v42<<23|v42>>41)*11400714819323198485 + 1
-						}
-					} else if v29 == 0 || v29 == 3 {
-						first7 := v6 < 3
-						a8 := v8
-						b7 := v8
-						v44 := uint32(0)
-						if first7 {
-							v44 = a8
-						} else {
-							v44 = b7
-						}
-						v45 := int(v6 % 3)
-						if !(0 <= v45 && v45 < 3) {
-							call.Fail(11, v45, 3, 0)
-						}
-						first8 := v6 < v6
-						a9 := r[celerWithin(v45, 3)].c
-						b8 := v12
-						x8 := float64(0)
-						if first8 {
-							x8 = a9
-						} else {
-							x8 = b8
-						}
-						v46 := float64(0)
-						if x8 != x8 {
-							v46 = float64(0)
-						} else {
-							v46 = min(math.Abs(x8), 127)
-						}
-						first9 := !(100 < v44 && uint32(r[0].a)&1 == 0)
-						a10 := v5 ^ -9223372036854775808
-						b9 := celerToInt(v46)
-						v47 := 0
-						if first9 {
-							v47 = a10
-						} else {
-							v47 = b9
-						}
-						x9 := uint64(v47)
-						v48 := h.value ^ x9
-						h.value = (v48<<23|v48>>41)*11400714819323198485 + 1
-					} else {
-						i5 := v5
-						v50 := (i5%3 + 3) % 3
-						i6 := v5
-						v51 := (i6%3 + 3) % 3
-						if !(0 <= v51 && v51 < 3) {
-							call.Fail(13, v51, 3, 0)
-						}
-						v52 := r[celerWithin(v51, 3)]
-						v53 := r[0]
-						r[0] = v52
-						if !(0 <= v50 && v50 < 3) {
-							call.Fail(12, v50, 3, 0)
-						}
-						r[celerWithin(v50, 3)] = v53
-						x10 := uint64(int(v2))
-						v54 := h.value ^ x10
-						h.value = (v54<<23|v54>>41)*11400714819323198485 + 1
-						v55 := h.value
-						x11 := uint64(int(v55))
-						v56 := h.value ^ x11
-						h.value = (v56<<23|v56>>41)*11400714819323198485 + 1
-						x12 := uint64(int32(min(r[0].a, 7) >> 1))
-						v58 := h.value ^ x12
-						h.value = (v58<<23|v58>>41)*11400714819323198485 + 1
-					}
-				}
-				if v2/-32768 <= v2|127 {
-					for i18 := v5 & ^v5 & 3; i18 > -2; i18 += -2 {
-						x13 := uint64(i18)
-						v60 := h.value ^ x13
-						h.value = (v60<<23|v60>>41)*11400714819323198485 + 1
-						x14 := uint64(int16(i18))
-						v62 := h.value ^ x14
-						h.value = (v62<<23|v62>>41)*11400714819323198485 + 1
-						v63 := h.value
-						v64 := false
-						if int16(v63)&2 != 0 {
-							v65 := int(v6 % 3)
-							if !(0 <= v65 && v65 < 3) {
-								call.Fail(14, v65, 3, 0)
-							}
-							v66 := int(v6 % 3)
-							if !(0 <= v66 && v66 < 3) {
-								call.Fail(15, v66, 3, 0)
-							}
-							v67 := r[celerWithin(v65, 3)]
-							v68 := r[celerWithin(v66, 3)]
-							v64 = v67.a == v68.a && v67.b[0] == v68.b[0] && v67.b[1] == v68.b[1] && v67.b[2] == v68.b[2] && v67.c == v68.c && v67.d == v68.d
-						}
-						x15 := v12
-						v69 := float64(0)
-						if x15 != x15 {
-							v69 = float64(0)
-						} else {
-							v69 = min(math.Abs(x15), 127)
-						}
-						first10 := int16(v63)&2 == 0 || v64
-						a11 := celerToInt32(v69)
-						b10 := r[0].d
-						v70 := int32(0)
-						if first10 {
-							v70 = a11
-						} else {
-							v70 = b10
-						}
-						v3 = v70
-						if v8 < min(uint32(i18), v8) {
-							v71 := r[0]
-							v72 := r[0]
-							r[0] = v71
-							r[0] = v72
-							i7 := v5
-							v73 := (i7%3 + 3) % 3
-							v74 := v12 - 2
-							if !(0 <= v73 && v73 < 3) {
-								call.Fail(16, v73, 3, 0)
-							}
-							r[celerWithin(v73, 3)].c = v74
-							v7 = uint16(uint32(i18))
-						}
-						if uint64(i18 - -2) <= 2 {
-							break
-						}
-					}
-					i20 := int8(124 + (v5 - -1)&3)
-					for {
-						if i20 <= 0 {
-							break
-						}
-						x16 := uint64(i20)
-						v75 := h.value ^ x16
-						h.value = (v75<<23|v75>>41)*11400714819323198485 + 1
-						if int(v2) < v5 {
-							break
-						}
-						if float64(v11) < float64(float64(i20)/0.001) {
-							break
-						}
-						i20 = i20 + 1
-					}
-					v77 := (v3 | v3) & 3
-					if v77 == 1 {
-						i8 := v5
-						v78 := (i8%3 + 3) % 3
-						if !(0 <= v78 && v78 < 3) {
-							call.Fail(17, v78, 3, 0)
-						}
-						x17 := r[celerWithin(v78, 3)].c
-						v79 := float64(0)
-						if x17 != x17 {
-							v79 = float64(0)
-						} else {
-							v79 = min(math.Abs(x17), 127)
-						}
-						v80 := v9 | 64
-						if v80 == 0 {
-							call.Fail(18, 0, 0, 0)
-						}
-						x18 := uint64(celerToInt(v79) << celerDivUint64(v9, v80))
-						v81 := h.value ^ x18
-						h.value = (v81<<23|v81>>41)*11400714819323198485 + 1
-						v6 = v6 - uint8(max(v10, v10) & ^v10)
-					} else if v77 == 0 || v77 == 3 {
-						v83 := int(v6 % 3)
-						v84 := int(v6 % 3)
-						if !(0 <= v84 && v84 < 3) {
-							call.Fail(20, v84, 3, 0)
-						}
-						v85 := r[celerWithin(v84, 3)]
-						v86 := r[0]
-						r[0] = v85
-						if !(0 <= v83 && v83 < 3) {
-							call.Fail(19, v83, 3, 0)
-						}
-						r[celerWithin(v83, 3)] = v86
-						x19 := v10
-						v87 := h.value ^ x19
-						h.value = (v87<<23|v87>>41)*11400714819323198485 + 1
-						v88 := h.value
-						x20 := v88 - 1
-						v89 := h.value ^ x20
-						h.value = (v89<<23|v89>>41)*11400714819323198485 + 1
-					} else {
-						v91 := min(v5, 127) & 63
-						if !(0 <= v91) {
-							call.Fail(21, 0, 0, 0)
-						}
-						x21 := uint64(max(v8, v8) << uint64(v91))
-						v92 := h.value ^ x21
-						h.value = (v92<<23|v92>>41)*11400714819323198485 + 1
-						v93 := h.value
-						x22 := uint64(uint32(v93))
-						v94 := h.value ^ x22
-						h.value = (v94<<23|v94>>41)*11400714819323198485 + 1
-						v96 := false
-						if v4*v4&2 != 0 {
-							i9 := v5
-							v97 := (i9%3 + 3) % 3
-							if !(0 <= v97 && v97 < 3) {
-								call.Fail(22, v97, 3, 0)
-							}
-							v98 := r[celerWithin(v97, 3)]
-							v99 := r[2]
-							v96 = v98.a == v99.a && v98.b[0] == v99.b[0] && v98.b[1] == v99.b[1] && v98.b[2] == v99.b[2] && v98.c == v99.c && v98.d == v99.d
-						}
-						first11 := v10&2 == 0
-						a12 := v11
-						x23 := float32(0)
-						if first11 {
-							x23 = a12
-						} else {
-							x23 = float32(-1)
-						}
-						v100 := float32(0)
-						if x23 != x23 {
-							v100 = float32(0)
-						} else {
-							v100 = min(float32(math.Abs(float64(x23))), 127)
-						}
-						first12 := !(v4*v4&2 == 0 || v96)
-						a13 := celerToInt(float64(v100))
-						v101 := 0
-						if first12 {
-							v101 = a13
-						} else {
-							v101 = 100
-						}
-						v4 = v4 - v101
-						i10 := v5
-						v102 := (i10%3 + 3) % 3
-						if !(0 <= v102 && v102 < 3) {
-							call.Fail(23, v102, 3, 0)
-						}
-						v103 := r[celerWithin(v102, 3)]
-						v104 := r[0]
-						x24 := v12 + 2
-						v105 := float64(0)
-						if x24 != x24 {
-							v105 = float64(0)
-						} else {
-							v105 = min(math.Abs(x24), 127)
-						}
-						first13 := v103.a == v104.a && v103.b[0] == v104.b[0] && v103.b[1] == v104.b[1] && v103.b[2] == v104.b[2] && v103.c == v104.c && v103.d == v104.d
-						a14 := v5
-						b11 := celerToInt(v105)
-						v106 := 0
-						if first13 {
-							v106 = a14
-						} else {
-							v106 = b11
-						}
-						x25 := uint64(v106)
-						v107 := h.value ^ x25
-						h.value = (v107<<23|v107>>41)*11400714819323198485 + 1
-					}
-				} else {
-					for i22 := v5 >> v9 & 3; i22 < 4; i22++ {
-						x26 := uint64(i22)
-						v109 := h.value ^ x26
-						h.value = (v109<<23|v109>>41)*11400714819323198485 + 1
-						first14 := v6 == v6
-						a15 := v6
-						b12 := uint8(i22)
-						v111 := uint8(0)
-						if first14 {
-							v111 = a15
-						} else {
-							v111 = b12
-						}
-						v112 := v5 & 63
-						if !(0 <= v112) {
-							call.Fail(24, 0, 0, 0)
-						}
-						x27 := float64(v111 - v6>>uint64(v112))
-						x28 := uint64(0)
-						if x27 != x27 {
-							x28 = uint64(1)
-						} else {
-							x28 = math.Float64bits(x27)
-						}
-						v113 := h.value ^ x28
-						h.value = (v113<<23|v113>>41)*11400714819323198485 + 1
-						v115 := int(v6 % 3)
-						v116 := int(v6 % 3)
-						if !(0 <= v116 && v116 < 3) {
-							call.Fail(26, v116, 3, 0)
-						}
-						v117 := r[celerWithin(v116, 3)]
-						v118 := r[0]
-						r[0] = v117
-						if !(0 <= v115 && v115 < 3) {
-							call.Fail(25, v115, 3, 0)
-						}
-						r[celerWithin(v115, 3)] = v118
-						v119 := uint64(i22) | 1
-						if v119 == 0 {
-							call.Fail(27, 0, 0, 0)
-						}
-						x29 := max(uint64(i22), celerDivUint64(v9*v9, v119))
-						v120 := h.value ^ x29
-						h.value = (v120<<23|v120>>41)*11400714819323198485 + 1
-						v122 := v8 | 1
-						if v122 == 0 {
-							call.Fail(28, 0, 0, 0)
-						}
-						if v8|v8 < celerRemUint32(uint32(i22), v122) {
-							break
-						}
-						x30 := r[0].c
-						v123 := float64(0)
-						if x30 != x30 {
-							v123 = float64(0)
-						} else {
-							v123 = min(math.Abs(x30), 127)
-						}
-						v1 = v1 - int8(celerToInt(v123)+i22)
-						x31 := float64(v4)
-						x32 := uint64(0)
-						if x31 != x31 {
-							x32 = uint64(1)
-						} else {
-							x32 = math.Float64bits(x31)
-						}
-						v124 := h.value ^ x32
-						h.value = (v124<<23|v124>>41)*11400714819323198485 + 1
-					}
-				}
-				v126 := int(v6 % 3)
-				if !(0 <= v126 && v126 < 3) {
-					call.Fail(29, v126, 3, 0)
-				}
-				v127 := int(v6 % 3)
-				if !(0 <= v127 && v127 < 3) {
-					call.Fail(30, v127, 3, 0)
-				}
-				first15 := r[celerWithin(v126, 3)].d < r[0].d
-				a16 := r[celerWithin(v127, 3)].d
-				b13 := v3
-				v128 := int32(0)
-				if first15 {
-					v128 = a16
-				} else {
-					v128 = b13
-				}
-				if v128 <= int32(v4) {
-					for i24, i24End := 0, (v5 - -1)&3+1; i24 < i24End; i24++ {
-						x33 := uint64(i24)
-						v129 := h.value ^ x33
-						h.value = (v129<<23|v129>>41)*11400714819323198485 + 1
-						v11 = v11 + v11
-						v131 := int(v6 % 3)
-						if !(0 <= v131 && v131 < 3) {
-							call.Fail(31, v131, 3, 0)
-						}
-						i11 := v5
-						v132 := (i11%3 + 3) % 3
-						if !(0 <= v132 && v132 < 3) {
-							call.Fail(32, v132, 3, 0)
-						}
-						v133 := v9 | 2
-						if v133 == 0 {
-							call.Fail(33, 0, 0, 0)
-						}
-						v6 = v6 - v6>>max(words[celerWithin(v131, 3)]/3, celerDivUint64(words[celerWithin(v132, 3)], v133))
-						if v2&3 == 0 {
-							break
-						}
-						v134 := int(v6 % 3)
-						if !(0 <= v134 && v134 < 3) {
-							call.Fail(34, v134, 3, 0)
-						}
-						if v12 <= float64(v12/r[celerWithin(v134, 3)].c) {
-							break
-						}
-					}
-				}
-				for i26, i26End := 0, v4&3+1; i26 < i26End; i26++ {
-					x34 := uint64(i26)
-					v135 := h.value ^ x34
-					h.value = (v135<<23|v135>>41)*11400714819323198485 + 1
-					v137 := -r[2].a & 3
-					if v137 == 1 {
-						if v10 & ^v10 == uint64(r[0].d) {
-							break
-						}
-					} else if v137 == 0 || v137 == 3 {
-						v138 := uint16(uint8(i26))
-						v139 := uint32(uint8(bits.TrailingZeros16(v138)) - uint8(uint64(i26)))
-						x35 := uint64(uint8(bits.OnesCount32(v139)))
-						v140 := h.value ^ x35
-						h.value = (v140<<23|v140>>41)*11400714819323198485 + 1
-					} else {
-						v142 := r[0].a | 1
-						if v142 == 0 {
-							call.Fail(35, 0, 0, 0)
-						}
-						v143 := int(v6 % 3)
-						if !(0 <= v143 && v143 < 3) {
-							call.Fail(36, v143, 3, 0)
-						}
-						v144 := int(v6 % 3)
-						if !(0 <= v144 && v144 < 3) {
-							call.Fail(37, v144, 3, 0)
-						}
-						r[0] = celerRecord2{celerRemInt8(int8(i26), v142), [3]uint16{0, -r[0].b[celerWithin(v143, 3)], 0}, float64(v12 * r[celerWithin(v144, 3)].c), 0}
-					}
-					v145 := bits.OnesCount8(v6)
-					if uint8(v145) != v6&8 {
-						v146 := int(v6 % 3)
-						if !(0 <= v146 && v146 < 3) {
-							call.Fail(38, v146, 3, 0)
-						}
-						r[celerWithin(v146, 3)] = celerRecord2{v1 + v1, [3]uint16{0, v7, 0}, min(v12, 2), 0}
-						if max(int32(i26), -1) != int32(i26) {
-							if 3 < v11+float32(i26) {
-								break
-							}
-							x36 := float64(v11)
-							x37 := uint64(0)
-							if x36 != x36 {
-								x37 = uint64(1)
-							} else {
-								x37 = math.Float64bits(x36)
-							}
-							v147 := h.value ^ x37
-							h.value = (v147<<23|v147>>41)*11400714819323198485 + 1
-							i12 := v5
-							v149 := (i12%3 + 3) % 3
-							v150 := int(v6 % 3)
-							if !(0 <= v149 && v149 < 3) {
-								call.Fail(39, v149, 3, 0)
-							}
-							if !(0 <= v150 && v150 < 3) {
-								call.Fail(40, v150, 3, 0)
-							}
-							v2 = v2 - int16(v7+r[celerWithin(v149, 3)].b[celerWithin(v150, 3)])<<1
-						} else if v10&1 == 0 != (int16(i26)&1 == 0) {
-							x38 := v11
-							v151 := float32(0)
-							if x38 != x38 {
-								v151 = float32(0)
-							} else {
-								v151 = min(float32(math.Abs(float64(x38))), 127)
-							}
-							x39 := uint64(int(celerToInt16(float64(v151))))
-							v152 := h.value ^ x39
-							h.value = (v152<<23|v152>>41)*11400714819323198485 + 1
-							v154 := v5 & 63
-							if !(0 <= v154) {
-								call.Fail(41, 0, 0, 0)
-							}
-							v155 := v8 << uint64(v154)
-							v156 := v3 - 1
-							v8 = v155
-							v3 = v156
-						}
-						i28 := int8(124 + v5*v5&3)
-						for {
-							if i28 <= 0 {
-								break
-							}
-							x40 := uint64(i28)
-							v157 := h.value ^ x40
-							h.value = (v157<<23|v157>>41)*11400714819323198485 + 1
-							i13 := v5
-							v159 := (i13%3 + 3) % 3
-							i15 := v5
-							v160 := (i15%3 + 3) % 3
-							if !(0 <= v160 && v160 < 3) {
-								call.Fail(43, v160, 3, 0)
-							}
-							v161 := r[celerWithin(v160, 3)]
-							v162 := r[0]
-							r[0] = v161
-							if !(0 <= v159 && v159 < 3) {
-								call.Fail(42, v159, 3, 0)
-							}
-							r[celerWithin(v159, 3)] = v162
-							v163 := r[2]
-							v164 := r[2]
-							v165 := int(v6 % 3)
-							i17 := v5
-							v166 := (i17%3 + 3) % 3
-							if !(0 <= v165 && v165 < 3) {
-								call.Fail(44, v165, 3, 0)
-							}
-							if !(0 <= v166 && v166 < 3) {
-								call.Fail(45, v166, 3, 0)
-							}
-							first16 := v163.a == v164.a && v163.b[0] == v164.b[0] && v163.b[1] == v164.b[1] && v163.b[2] == v164.b[2] && v163.c == v164.c && v163.d == v164.d
-							a17 := float64(float32(r[celerWithin(v165, 3)].b[celerWithin(v166, 3)]))
-							v167 := float64(0)
-							if first16 {
-								v167 = a17
-							} else {
-								v167 = float64(0.1)
-							}
-							v12 = v12 + v167
-							v168 := int(v6 % 3)
-							i19 := v5
-							v169 := (i19%3 + 3) % 3
-							if !(0 <= v169 && v169 < 3) {
-								call.Fail(47, v169, 3, 0)
-							}
-							x41 := v11
-							v170 := float32(0)
-							if x41 != x41 {
-								v170 = float32(0)
-							} else {
-								v170 = min(float32(math.Abs(float64(x41))), 127)
-							}
-							if !(0 <= v168 && v168 < 3) {
-								call.Fail(46, v168, 3, 0)
-							}
-							r[celerWithin(v168, 3)] = celerRecord2{r[celerWithin(v169, 3)].a * int8(i26), [3]uint16{0, celerToUint16(float64(v170)), 0}, float64(float64(i28) / float64(i28)), 0}
-							i28 = i28 + 1
-						}
-					}
-				}
-				v171 := v11 + v11
-				v172 := r[0].a
-				v11 = v171
-				v1 = v172
-				v173 := v2 | 64
-				if v173 == 0 {
-					call.Fail(48, 0, 0, 0)
-				}
-				v174 := celerDivInt16(v2, v173) & 3
-				if v174 == 0 || v174 == 3 {
-					for i30 := int(v9) & 3; i30 > -2; i30 += -2 {
-						x42 := uint64(i30)
-						v175 := h.value ^ x42
-						h.value = (v175<<23|v175>>41)*11400714819323198485 + 1
-						i21 := v5
-						v177 := (i21%3 + 3) % 3
-						v178 := v8&1431655765<<1 | v8>>1&1431655765
-						v179 := v178&858993459<<2 | v178>>2&858993459
-						v180 := v179&252645135<<4 | v179>>4&252645135
-						v181 := v180&16711935<<8 | v180>>8&16711935
-						v182 := v181&65535<<16 | v181>>16&65535
-						v183 := max(r[2].c, v12)
-						if !(0 <= v177 && v177 < 3) {
-							call.Fail(49, v177, 3, 0)
-						}
-						r[celerWithin(v177, 3)].c = v183
-						v8 = v182
-						i23 := v5
-						v184 := (i23%3 + 3) % 3
-						if !(0 <= v184 && v184 < 3) {
-							call.Fail(50, v184, 3, 0)
-						}
-						v185 := int(v6 % 3)
-						if !(0 <= v185 && v185 < 3) {
-							call.Fail(51, v185, 3, 0)
-						}
-						x43 := float64(r[0].c * float64(r[celerWithin(v184, 3)].c*r[celerWithin(v185, 3)].c))
-						v186 := float64(0)
-						if x43 != x43 {
-							v186 = float64(0)
-						} else {
-							v186 = min(math.Abs(x43), 127)
-						}
-						x44 := uint64(celerToInt32(v186))
-						v187 := h.value ^ x44
-						h.value = (v187<<23|v187>>41)*11400714819323198485 + 1
-						if uint64(i30 - -2) <= 2 {
-							break
-						}
-					}
-				} else if v174 == 1 {
-					if int(v6) < v4 {
-						v190 := int(v6 % 3)
-						v191 := v5 & 63
-						if !(0 <= v191) {
-							call.Fail(53, 0, 0, 0)
-						}
-						v192 := v1<<v9 - v1>>uint64(v191) | 1
-						if v192 == 0 {
-							call.Fail(54, 0, 0, 0)
-						}
-						if !(0 <= v190 && v190 < 3) {
-							call.Fail(52, v190, 3, 0)
-						}
-						r[celerWithin(v190, 3)].a = r[celerWithin(v190, 3)].a + celerRemInt8(int8(int(v2)), v192)
-					}
-					if v5 <= v5 || words[2]&2 == 0 {
-						v193 := uint16(v6)
-						x45 := uint64(uint16(uint8(bits.OnesCount16(v193))) >> 1)
-						v194 := h.value ^ x45
-						h.value = (v194<<23|v194>>41)*11400714819323198485 + 1
-					} else {
-						v196 := int(v6 % 3)
-						if !(0 <= v196 && v196 < 3) {
-							call.Fail(55, v196, 3, 0)
-						}
-						if min(r[celerWithin(v196, 3)].d, 3) == 3 {
-							v197 := int(v6 % 3)
-							v198 := int(v6 % 3)
-							v199 := -max(v5, -2) & 63
-							if !(0 <= v199) {
-								call.Fail(58, 0, 0, 0)
-							}
-							if !(0 <= v197 && v197 < 3) {
-								call.Fail(56, v197, 3, 0)
-							}
-							if !(0 <= v198 && v198 < 3) {
-								call.Fail(57, v198, 3, 0)
-							}
-							r[celerWithin(v197, 3)].b[celerWithin(v198, 3)] = r[celerWithin(v197, 3)].b[celerWithin(v198, 3)] + min(v7<<7, 1)>>uint64(v199)
-							v200 := uint32(v5 - 8)
-							v5 = ^bits.OnesCount32(v200)
-						}
-					}
-					v201 := v1 & 3
-					if v201 == 1 {
-						i25 := v5
-						v202 := (i25%3 + 3) % 3
-						if !(0 <= v202 && v202 < 3) {
-							call.Fail(59, v202, 3, 0)
-						}
-						v203 := v7 | 2
-						if v203 == 0 {
-							call.Fail(60, 0, 0, 0)
-						}
-						v204 := v7 | 64
-						if v204 == 0 {
-							call.Fail(61, 0, 0, 0)
-						}
-						v205 := int(v6 % 3)
-						if !(0 <= v205 && v205 < 3) {
-							call.Fail(62, v205, 3, 0)
-						}
-						v206 := v8 | 2
-						if v206 == 0 {
-							call.Fail(63, 0, 0, 0)
-						}
-						v207 := bits.TrailingZeros32(v8)
-						x46 := uint64(v8)
-						v208 := h.value ^ x46
-						h.value = (v208<<23|v208>>41)*11400714819323198485 + 1
-						v209 := h.value
-						first17 := (v7-r[celerWithin(v205, 3)].b[2])*7 < celerDivUint16(r[0].b[celerWithin(v202, 3)], v203)*celerDivUint16(v7, v204)
-						a18 := celerRemUint32(v8, v206) | uint32(v207)
-						b14 := max(v8^100, uint32(v209))
-						v210 := uint32(0)
-						if first17 {
-							v210 = a18
-						} else {
-							v210 = b14
-						}
-						v8 = v210
-						i27 := v5
-						v211 := (i27%3 + 3) % 3
-						if !(0 <= v211 && v211 < 3) {
-							call.Fail(64, v211, 3, 0)
-						}
-						r[celerWithin(v211, 3)] = celerRecord2{int8(v10), [3]uint16{0, min(v7, 2), 0}, float64(r[2].c / 3), 0}
-					} else if v201 == 0 || v201 == 3 {
-						first18 := v5 != 2 || v11 < v11
-						a19 := v2 << words[2]
-						b15 := v2
-						v212 := int16(0)
-						if first18 {
-							v212 = a19
-						} else {
-							v212 = b15
-						}
-						first19 := v9 < v9
-						a20 := words[0]
-						v213 := uint64(0)
-						if first19 {
-							v213 = a20
-						} else {
-							v213 = v9
-						}
-						x47 := uint64(v212 >> -v213)
-						v214 := h.value ^ x47
-						h.value = (v214<<23|v214>>41)*11400714819323198485 + 1
-						v216 := int(v6 % 3)
-						v217 := int(v6 % 3)
-						if !(0 <= v217 && v217 < 3) {
-							call.Fail(66, v217, 3, 0)
-						}
-						v218 := r[celerWithin(v217, 3)]
-						v219 := r[0]
-						r[0] = v218
-						if !(0 <= v216 && v216 < 3) {
-							call.Fail(65, v216, 3, 0)
-						}
-						r[celerWithin(v216, 3)] = v219
-					} else {
-						first20 := v8 < 7
-						a21 := r[2].a
-						v220 := int8(0)
-						if first20 {
-							v220 = a21
-						} else {
-							v220 = int8(1)
-						}
-						v221 := uint8(v220)
-						r[2].a = int8(bits.OnesCount8(v221)) << 1
-						v222 := int(v6 % 3)
-						if !(0 <= v222 && v222 < 3) {
-							call.Fail(67, v222, 3, 0)
-						}
-						r[celerWithin(v222, 3)].d = int32(v9-v9) | v3 & ^r[0].d >> 7
-					}
-				} else {
-					i29 := v5
-					v223 := (i29%3 + 3) % 3
-					i31 := v5
-					v224 := (i31%3 + 3) % 3
-					if !(0 <= v224 && v224 < 3) {
-						call.Fail(69, v224, 3, 0)
-					}
-					v225 := int(v6 % 3)
-					if !(0 <= v225 && v225 < 3) {
-						call.Fail(70, v225, 3, 0)
-					}
-					v226 := r[2]
-					v227 := r[celerWithin(v225, 3)]
-					v228 := int(v6 % 3)
-					if !(0 <= v228 && v228 < 3) {
-						call.Fail(71, v228, 3, 0)
-					}
-					i32 := v5
-					v229 := (i32%3 + 3) % 3
-					if !(0 <= v229 && v229 < 3) {
-						call.Fail(72, v229, 3, 0)
-					}
-					first21 := v226.a == v227.a && v226.b[0] == v227.b[0] && v226.b[1] == v227.b[1] && v226.b[2] == v227.b[2] && v226.c == v227.c && v226.d == v227.d
-					a22 := r[celerWithin(v228, 3)].b[0]
-					b16 := r[celerWithin(v229, 3)].b[0]
-					v230 := uint16(0)
-					if first21 {
-						v230 = a22
-					} else {
-						v230 = b16
-					}
-					v231 := int(v6 % 3)
-					if !(0 <= v231 && v231 < 3) {
-						call.Fail(73, v231, 3, 0)
-					}
-					first22 := v8 < v8
-					a23 := v12
-					b17 := r[celerWithin(v231, 3)].c
-					v232 := float64(0)
-					if first22 {
-						v232 = a23
-					} else {
-						v232 = b17
-					}
-					if !(0 <= v223 && v223 < 3) {
-						call.Fail(68, v223, 3, 0)
-					}
-					r[celerWithin(v223, 3)] = celerRecord2{r[celerWithin(v224, 3)].a | v1, [3]uint16{0, v230, 0}, v232, 0}
-				}
-				x48 := uint64(v1)
-				v233 := h.value ^ x48
-				h.value = (v233<<23|v233>>41)*11400714819323198485 + 1
-				x49 := uint64(v2)
-				v235 := h.value ^ x49
-				h.value = (v235<<23|v235>>41)*11400714819323198485 + 1
-				x50 := uint64(v3)
-				v237 := h.value ^ x50
-				h.value = (v237<<23|v237>>41)*11400714819323198485 + 1
-				x51 := uint64(v4)
-				v239 := h.value ^ x51
-				h.value = (v239<<23|v239>>41)*11400714819323198485 + 1
-				x52 := uint64(v5)
-				v241 := h.value ^ x52
-				h.value = (v241<<23|v241>>41)*11400714819323198485 + 1
-				x53 := uint64(v6)
-				v243 := h.value ^ x53
-				h.value = (v243<<23|v243>>41)*11400714819323198485 + 1
-				x54 := uint64(v7)
-				v245 := h.value ^ x54
-				h.value = (v245<<23|v245>>41)*11400714819323198485 + 1
-				x55 := uint64(v8)
-				v247 := h.value ^ x55
-				h.value = (v247<<23|v247>>41)*11400714819323198485 + 1
-				v249 := h.value ^ v9
-				h.value = (v249<<23|v249>>41)*11400714819323198485 + 1
-				x56 := v10
-				v251 := h.value ^ x56
-				h.value = (v251<<23|v251>>41)*11400714819323198485 + 1
-				x57 := float64(v11)
-				x58 := uint64(0)
-				if x57 != x57 {
-					x58 = uint64(1)
-				} else {
-					x58 = math.Float64bits(x57)
-				}
-				v253 := h.value ^ x58
-				h.value = (v253<<23|v253>>41)*11400714819323198485 + 1
-				x59 := v12
-				x60 := uint64(0)
-				if x59 != x59 {
-					x60 = uint64(1)
-				} else {
-					x60 = math.Float64bits(x59)
-				}
-				v255 := h.value ^ x60
-				h.value = (v255<<23|v255>>41)*11400714819323198485 + 1
-				v257 := r
-				for i33 := 0; i33 < 3; i33++ {
-					e := v257[i33]
-					if !(0 <= i33 && i33 < 3) {
-						call.Fail(74, i33, 3, 0)
-					}
-					x61 := e.c
-					v258 := uint64(0)
-					if x61 != x61 {
-						v258 = uint64(1)
-					} else {
-						v258 = math.Float64bits(x61)
-					}
-					if !(0 <= i33 && i33 < 3) {
-						call.Fail(75, i33, 3, 0)
-					}
-					x62 := uint64(e.a) + uint64(e.b[i33])<<8 + uint64(e.d)<<24 + v258 + words[i33]
-					v259 := h.value ^ x62
-					h.value = (v259<<23|v259>>41)*11400714819323198485 + 1
-				}
-				*out.At3(76, itemZ, itemY, itemX) = h.value
-			}
-		}
-	}
-}
-
 // grouped1Task returns a task that runs grouped1 for each of the items.
 func grouped1Task(items grid.Box, out *runtime.Buffer[uint64], whole *runtime.Buffer[[3]uint64], reals *runtime.Buffer[[2]float64], a, b int) runtime.Kernel {
 	return celerGrouped1.Task(items, out, whole, reals, runtime.Scalar(a), runtime.Scalar(b))
@@ -8290,39 +5841,39 @@ var %176 "" u64
 var %177 "x" u64
 var %178 "" u64
 var %179 "" u64
-site @0 buffer "random_gen.go:503"
-site @1 buffer "random_gen.go:503"
-site @2 divisor "random_gen.go:526"
-site @3 array "random_gen.go:527"
-site @4 array "random_gen.go:527"
-site @5 array "random_gen.go:529"
-site @6 array "random_gen.go:535"
-site @7 array "random_gen.go:537"
-site @8 array "random_gen.go:541"
-site @9 array "random_gen.go:541"
-site @10 array "random_gen.go:541"
-site @11 array "random_gen.go:542"
-site @12 array "random_gen.go:544"
-site @13 array "random_gen.go:554"
-site @14 array "random_gen.go:554"
-site @15 array "random_gen.go:556"
-site @16 array "random_gen.go:558"
-site @17 array "random_gen.go:558"
-site @18 buffer "random_gen.go:564"
-site @19 array "random_gen.go:574"
-site @20 array "random_gen.go:575"
-site @21 array "random_gen.go:577"
-site @22 array "random_gen.go:592"
-site @23 array "random_gen.go:592"
-site @24 array "random_gen.go:601"
-site @25 array "random_gen.go:601"
-site @26 array "random_gen.go:603"
-site @27 array "random_gen.go:612"
-site @28 array "random_gen.go:614"
-site @29 array "random_gen.go:614"
-site @30 array "random_gen.go:634"
-site @31 array "random_gen.go:634"
-site @32 buffer "random_gen.go:636"
+site @0 buffer "random_gen.go:289"
+site @1 buffer "random_gen.go:289"
+site @2 divisor "random_gen.go:312"
+site @3 array "random_gen.go:313"
+site @4 array "random_gen.go:313"
+site @5 array "random_gen.go:315"
+site @6 array "random_gen.go:321"
+site @7 array "random_gen.go:323"
+site @8 array "random_gen.go:327"
+site @9 array "random_gen.go:327"
+site @10 array "random_gen.go:327"
+site @11 array "random_gen.go:328"
+site @12 array "random_gen.go:330"
+site @13 array "random_gen.go:340"
+site @14 array "random_gen.go:340"
+site @15 array "random_gen.go:342"
+site @16 array "random_gen.go:344"
+site @17 array "random_gen.go:344"
+site @18 buffer "random_gen.go:350"
+site @19 array "random_gen.go:360"
+site @20 array "random_gen.go:361"
+site @21 array "random_gen.go:363"
+site @22 array "random_gen.go:378"
+site @23 array "random_gen.go:378"
+site @24 array "random_gen.go:387"
+site @25 array "random_gen.go:387"
+site @26 array "random_gen.go:389"
+site @27 array "random_gen.go:398"
+site @28 array "random_gen.go:400"
+site @29 array "random_gen.go:400"
+site @30 array "random_gen.go:420"
+site @31 array "random_gen.go:420"
+site @32 buffer "random_gen.go:422"
 body {
 	block ^0 {
 		%0 = load whole$1(item(0), item(1), item(2)) @0
@@ -8366,7 +5917,7 @@ body {
 				%27 = convert(int, rem(v6%9, u8(3)))
 				check @4 and(le(0, %27), lt(%27, 3)), %27, 3
 				%28 = atomic add count$6[%26], member(element(r%4, %27), 3)
-				barrier "random_gen.go:528"
+				barrier "random_gen.go:314"
 				%29 = bitand(me%16, 1)
 				check @5 and(le(0, %29), lt(%29, 2)), %29, 2
 				%30 = load count$6[%29]
@@ -8374,7 +5925,7 @@ body {
 				%32 = bitxor(member(h%3, 0), x%31)
 				h%3[.0] = add(mul(bitor(shl(%32, u64(23)), shr(%32, u64(41))), u64(11400714819323198485)), u64(1))
 				%33 = member(h%3, 0)
-				barrier "random_gen.go:530"
+				barrier "random_gen.go:316"
 				if ne(rem(add(group%17, i14%21), 3), 0) {
 					%34 = floor(v11%14)
 					x%35 = convert(f64, roundtoeven(roundtoeven(%34)))
@@ -8390,7 +5941,7 @@ body {
 					%39 = convert(int, bitand(v6%9, u8(1)))
 					check @6 and(le(0, %39), lt(%39, 2)), %39, 2
 					%40 = atomic xor count$6[%39], bitxor(member(element(r%4, 2), 3), v3%7)
-					barrier "random_gen.go:536"
+					barrier "random_gen.go:322"
 					%41 = bitand(me%16, 1)
 					check @7 and(le(0, %41), lt(%41, 2)), %41, 2
 					%42 = load count$6[%41]
@@ -8398,7 +5949,7 @@ body {
 					%44 = bitxor(member(h%3, 0), x%43)
 					h%3[.0] = add(mul(bitor(shl(%44, u64(23)), shr(%44, u64(41))), u64(11400714819323198485)), u64(1))
 					%45 = member(h%3, 0)
-					barrier "random_gen.go:538"
+					barrier "random_gen.go:324"
 				}
 				i14%21 = mul(i14%21, 2)
 			}
@@ -8414,12 +5965,12 @@ body {
 			check @11 and(le(0, me%16), lt(me%16, 64)), me%16, 64
 			%50 = load tile$5[me%16]
 			store tile$5[me%16] = add(%50, convert(u64, %49))
-			barrier "random_gen.go:543"
+			barrier "random_gen.go:329"
 			%51 = bitxor(me%16, 1)
 			check @12 and(le(0, %51), lt(%51, 64)), %51, 64
 			%52 = load tile$5[%51]
 			v9%12 = bitxor(v9%12, %52)
-			barrier "random_gen.go:545"
+			barrier "random_gen.go:331"
 		}
 		for ^9 i16%53 from bitand(add(group%17, b$4), 3) to -2 by -2 {
 			x%54 = convert(u64, i16%53)
@@ -8455,14 +6006,14 @@ body {
 			check @15 and(le(0, me%16), lt(me%16, 64)), me%16, 64
 			%70 = load tile$5[me%16]
 			store tile$5[me%16] = add(%70, add(element(words%2, 0), u64(127)))
-			barrier "random_gen.go:557"
+			barrier "random_gen.go:343"
 			%71 = convert(int, rem(v6%9, u8(3)))
 			%72 = bitxor(me%16, bitand(convert(int, convert(u8, i16%53)), 9))
 			check @17 and(le(0, %72), lt(%72, 64)), %72, 64
 			%73 = load tile$5[%72]
 			check @16 and(le(0, %71), lt(%71, 3)), %71, 3
 			words%2[%71] = bitxor(element(words%2, %71), %73)
-			barrier "random_gen.go:559"
+			barrier "random_gen.go:345"
 			if ne(rem(add(group%17, b$4), 3), 0) {
 				if and(eq(rem(add(group%17, i16%53), 2), 0), eq(rem(add(group%17, b$4), 3), 0)) {
 					store out$0(item(0), item(1), item(2)) @18 = member(h%3, 0)
@@ -8496,12 +6047,12 @@ body {
 				check @20 and(le(0, me%16), lt(me%16, 64)), me%16, 64
 				%89 = load tile$5[me%16]
 				store tile$5[me%16] = add(%89, convert(u64, %88))
-				barrier "random_gen.go:576"
+				barrier "random_gen.go:362"
 				%90 = bitxor(me%16, bitand(convert(int, v6%9), 9))
 				check @21 and(le(0, %90), lt(%90, 64)), %90, 64
 				%91 = load tile$5[%90]
 				v9%12 = bitxor(v9%12, %91)
-				barrier "random_gen.go:578"
+				barrier "random_gen.go:364"
 				if eq(rem(add(group%17, i20%78), 2), 0) {
 					break ^19
 				}
@@ -8570,12 +6121,12 @@ body {
 				check @24 and(le(0, me%16), lt(me%16, 64)), me%16, 64
 				%123 = load tile$5[me%16]
 				store tile$5[me%16] = add(%123, element(words%2, %122))
-				barrier "random_gen.go:602"
+				barrier "random_gen.go:388"
 				%124 = bitxor(me%16, bitand(convert(int, convert(u8, i22%92)), 9))
 				check @26 and(le(0, %124), lt(%124, 64)), %124, 64
 				%125 = load tile$5[%124]
 				v9%12 = bitxor(v9%12, %125)
-				barrier "random_gen.go:604"
+				barrier "random_gen.go:390"
 				if ne(rem(add(group%17, b$4), 4), 0) {
 					if and(eq(bitand(element(member(element(r%4, 0), 1), 2), u16(3)), u16(0)), lt(convert(i16, i18%74), v2%6)) {
 						%126 = element(r%4, 0)
@@ -8596,14 +6147,14 @@ body {
 					check @27 and(le(0, me%16), lt(me%16, 64)), me%16, 64
 					%131 = load tile$5[me%16]
 					store tile$5[me%16] = add(%131, bitand(convert(u64, i22%92), convert(u64, i18%74)))
-					barrier "random_gen.go:613"
+					barrier "random_gen.go:399"
 					%132 = convert(int, rem(v6%9, u8(3)))
 					%133 = bitxor(me%16, bitand(convert(int, v6%9), 9))
 					check @29 and(le(0, %133), lt(%133, 64)), %133, 64
 					%134 = load tile$5[%133]
 					check @28 and(le(0, %132), lt(%132, 3)), %132, 3
 					words%2[%132] = bitxor(element(words%2, %132), %134)
-					barrier "random_gen.go:615"
+					barrier "random_gen.go:401"
 				}
 				i22%92 = add(i22%92, i8(1))
 			}
@@ -8693,10 +6244,10 @@ body {
 
 // celerGrouped1Loops runs grouped1 on a CPU that has no C compiler.
 func celerGrouped1Loops(call *abi.Call) {
-	type celerHash3 struct {
+	type celerHash2 struct {
 		value uint64
 	}
-	type celerRecord3 struct {
+	type celerRecord2 struct {
 		a int8
 		b [3]uint16
 		c float64
@@ -8722,8 +6273,8 @@ func celerGrouped1Loops(call *abi.Call) {
 				tile := [64]uint64{}
 				count := [2]int32{}
 				words := [8][3]uint64{}
-				h := [8]celerHash3{}
-				r := [8][3]celerRecord3{}
+				h := [8]celerHash2{}
+				r := [8][3]celerRecord2{}
 				v1 := [8]int8{}
 				v2 := [8]int16{}
 				v3 := [8]int32{}
@@ -8749,8 +6300,8 @@ func celerGrouped1Loops(call *abi.Call) {
 									v := *whole.At3(0, originZ+groupZ*2+member, originY+groupY*1+member2, originX+groupX*4+member3)
 									floats := *reals.At3(1, originZ+groupZ*2+member, originY+groupY*1+member2, originX+groupX*4+member3)
 									words[(member*1+member2)*4+member3] = v
-									h[(member*1+member2)*4+member3] = celerHash3{}
-									r[(member*1+member2)*4+member3] = [3]celerRecord3{}
+									h[(member*1+member2)*4+member3] = celerHash2{}
+									r[(member*1+member2)*4+member3] = [3]celerRecord2{}
 									v1[(member*1+member2)*4+member3] = int8(b)
 									v2[(member*1+member2)*4+member3] = int16(originX + groupX*4 + member3)
 									v3[(member*1+member2)*4+member3] = int32(words[(member*1+member2)*4+member3][2])
@@ -8915,7 +6466,7 @@ func celerGrouped1Loops(call *abi.Call) {
 											if !(0 <= v33 && v33 < 3) {
 												call.Fail(8, v33, 3, 0)
 											}
-											r[(member25*1+member26)*4+member27][celerWithin(v33, 3)] = celerRecord3{r[(member25*1+member26)*4+member27][celerWithin(v34, 3)].a, [3]uint16{0, v7[(member25*1+member26)*4+member27], 0}, v12[(member25*1+member26)*4+member27] + r[(member25*1+member26)*4+member27][celerWithin(v35, 3)].c, 0}
+											r[(member25*1+member26)*4+member27][celerWithin(v33, 3)] = celerRecord2{r[(member25*1+member26)*4+member27][celerWithin(v34, 3)].a, [3]uint16{0, v7[(member25*1+member26)*4+member27], 0}, v12[(member25*1+member26)*4+member27] + r[(member25*1+member26)*4+member27][celerWithin(v35, 3)].c, 0}
 											v36 := bits.TrailingZeros64(v9[(member25*1+member26)*4+member27])
 											if !(0 <= me[(member25*1+member26)*4+member27] && me[(member25*1+member26)*4+member27] < 64) {
 												call.Fail(11, me[(member25*1+member26)*4+member27], 64, 0)
@@ -9163,7 +6714,7 @@ func celerGrouped1Loops(call *abi.Call) {
 															if !(0 <= v70 && v70 < 3) {
 																call.Fail(22, v70, 3, 0)
 															}
-															r[(member61*1+member62)*4+member63][celerWithin(v70, 3)] = celerRecord3{int8(i24) << 7, [3]uint16{0, v7[(member61*1+member62)*4+member63] & ^r[(member61*1+member62)*4+member63][celerWithin(v71, 3)].b[2], 0}, float64(r[(member61*1+member62)*4+member63][2].c / r[(member61*1+member62)*4+member63][0].c), 0}
+															r[(member61*1+member62)*4+member63][celerWithin(v70, 3)] = celerRecord2{int8(i24) << 7, [3]uint16{0, v7[(member61*1+member62)*4+member63] & ^r[(member61*1+member62)*4+member63][celerWithin(v71, 3)].b[2], 0}, float64(r[(member61*1+member62)*4+member63][2].c / r[(member61*1+member62)*4+member63][0].c), 0}
 															v72 := r[(member61*1+member62)*4+member63][2]
 															v73 := r[(member61*1+member62)*4+member63][0]
 															if !(v72.a == v73.a && v72.b[0] == v73.b[0] && v72.b[1] == v73.b[1] && v72.b[2] == v73.b[2] && v72.c == v73.c && v72.d == v73.d) {
@@ -9526,28 +7077,28 @@ var %96 "" u64
 var %97 "x" u64
 var %98 "" u64
 var %99 "" u64
-site @0 buffer "random_gen.go:641"
-site @1 buffer "random_gen.go:641"
-site @2 array "random_gen.go:661"
-site @3 array "random_gen.go:662"
-site @4 array "random_gen.go:662"
-site @5 array "random_gen.go:664"
-site @6 array "random_gen.go:670"
-site @7 array "random_gen.go:670"
-site @8 array "random_gen.go:670"
-site @9 array "random_gen.go:670"
-site @10 array "random_gen.go:671"
-site @11 array "random_gen.go:673"
-site @12 array "random_gen.go:673"
-site @13 array "random_gen.go:679"
-site @14 array "random_gen.go:679"
-site @15 array "random_gen.go:681"
-site @16 array "random_gen.go:681"
-site @17 buffer "random_gen.go:685"
-site @18 array "random_gen.go:688"
-site @19 array "random_gen.go:704"
-site @20 array "random_gen.go:704"
-site @21 buffer "random_gen.go:706"
+site @0 buffer "random_gen.go:427"
+site @1 buffer "random_gen.go:427"
+site @2 array "random_gen.go:447"
+site @3 array "random_gen.go:448"
+site @4 array "random_gen.go:448"
+site @5 array "random_gen.go:450"
+site @6 array "random_gen.go:456"
+site @7 array "random_gen.go:456"
+site @8 array "random_gen.go:456"
+site @9 array "random_gen.go:456"
+site @10 array "random_gen.go:457"
+site @11 array "random_gen.go:459"
+site @12 array "random_gen.go:459"
+site @13 array "random_gen.go:465"
+site @14 array "random_gen.go:465"
+site @15 array "random_gen.go:467"
+site @16 array "random_gen.go:467"
+site @17 buffer "random_gen.go:471"
+site @18 array "random_gen.go:474"
+site @19 array "random_gen.go:490"
+site @20 array "random_gen.go:490"
+site @21 buffer "random_gen.go:492"
 body {
 	%0 = load whole$1(item(0)) @0
 	floats%1 = load reals$2(item(0)) @1
@@ -9591,12 +7142,12 @@ body {
 		check @3 and(le(0, ingroup(0)), lt(ingroup(0), 64)), ingroup(0), 64
 		%29 = load tile$5[ingroup(0)]
 		store tile$5[ingroup(0)] = add(%29, %28)
-		barrier "random_gen.go:663"
+		barrier "random_gen.go:449"
 		%30 = bitxor(ingroup(0), bitand(convert(int, v6%10), 9))
 		check @5 and(le(0, %30), lt(%30, 64)), %30, 64
 		%31 = load tile$5[%30]
 		words%2[2] = bitxor(element(words%2, 2), %31)
-		barrier "random_gen.go:665"
+		barrier "random_gen.go:451"
 	}
 	i14%32 = add(1, bitand(add(groupid(0), b$4), 3))
 	loop ^6 {
@@ -9627,14 +7178,14 @@ body {
 		check @10 and(le(0, ingroup(0)), lt(ingroup(0), 64)), ingroup(0), 64
 		%43 = load tile$5[ingroup(0)]
 		store tile$5[ingroup(0)] = add(%43, convert(u64, %42))
-		barrier "random_gen.go:672"
+		barrier "random_gen.go:458"
 		%44 = convert(int, rem(v6%10, u8(3)))
 		%45 = bitxor(ingroup(0), 1)
 		check @12 and(le(0, %45), lt(%45, 64)), %45, 64
 		%46 = load tile$5[%45]
 		check @11 and(le(0, %44), lt(%44, 3)), %44, 3
 		words%2[%44] = bitxor(element(words%2, %44), %46)
-		barrier "random_gen.go:674"
+		barrier "random_gen.go:460"
 		if ne(rem(add(groupid(0), i14%32), 3), 0) {
 			x%47 = convert(f64, convert(f32, convert(u8, v5%9)))
 			x%48 = u64(0)
@@ -9651,14 +7202,14 @@ body {
 			check @13 and(le(0, ingroup(0)), lt(ingroup(0), 64)), ingroup(0), 64
 			%52 = load tile$5[ingroup(0)]
 			store tile$5[ingroup(0)] = add(%52, convert(u64, member(element(r%4, %51), 0)))
-			barrier "random_gen.go:680"
+			barrier "random_gen.go:466"
 			%53 = rem(add(rem(v5%9, 3), 3), 3)
 			%54 = bitxor(ingroup(0), bitand(convert(int, v6%10), 9))
 			check @16 and(le(0, %54), lt(%54, 64)), %54, 64
 			%55 = load tile$5[%54]
 			check @15 and(le(0, %53), lt(%53, 3)), %53, 3
 			words%2[%53] = bitxor(element(words%2, %53), %55)
-			barrier "random_gen.go:682"
+			barrier "random_gen.go:468"
 		}
 		i14%32 = mul(i14%32, 2)
 	}
@@ -9750,10 +7301,10 @@ body {
 
 // celerGrouped2Loops runs grouped2 on a CPU that has no C compiler.
 func celerGrouped2Loops(call *abi.Call) {
-	type celerHash4 struct {
+	type celerHash3 struct {
 		value uint64
 	}
-	type celerRecord4 struct {
+	type celerRecord3 struct {
 		a int8
 		b [3]uint16
 		c float64
@@ -9770,8 +7321,8 @@ func celerGrouped2Loops(call *abi.Call) {
 	for groupX := firstX; groupX < endX; groupX++ {
 		tile := [64]uint64{}
 		words := [8][3]uint64{}
-		h := [8]celerHash4{}
-		r := [8][3]celerRecord4{}
+		h := [8]celerHash3{}
+		r := [8][3]celerRecord3{}
 		v1 := [8]int8{}
 		v2 := [8]int16{}
 		v3 := [8]int32{}
@@ -9800,8 +7351,8 @@ func celerGrouped2Loops(call *abi.Call) {
 					v := wholeRow[i]
 					floats := realsRow[i]
 					words[member] = v
-					h[member] = celerHash4{}
-					r[member] = [3]celerRecord4{}
+					h[member] = celerHash3{}
+					r[member] = [3]celerRecord3{}
 					v1[member] = int8(words[member][1])
 					v2[member] = int16(words[member][0])
 					v3[member] = int32(words[member][0])
@@ -9825,8 +7376,8 @@ func celerGrouped2Loops(call *abi.Call) {
 					v := *whole.At1(0, originX+groupX*8+member)
 					floats := *reals.At1(1, originX+groupX*8+member)
 					words[member] = v
-					h[member] = celerHash4{}
-					r[member] = [3]celerRecord4{}
+					h[member] = celerHash3{}
+					r[member] = [3]celerRecord3{}
 					v1[member] = int8(words[member][1])
 					v2[member] = int16(words[member][0])
 					v3[member] = int32(words[member][0])
@@ -9920,7 +7471,7 @@ func celerGrouped2Loops(call *abi.Call) {
 							if !(0 <= v25 && v25 < 3) {
 								call.Fail(6, v25, 3, 0)
 							}
-							r[member5][celerWithin(v25, 3)] = celerRecord4{min(r[member5][celerWithin(v26, 3)].a, r[member5][celerWithin(v27, 3)].a), [3]uint16{0, uint16(32 - bits.LeadingZeros32(v28)), 0}, r[member5][celerWithin(v29, 3)].c + v12[member5], 0}
+							r[member5][celerWithin(v25, 3)] = celerRecord3{min(r[member5][celerWithin(v26, 3)].a, r[member5][celerWithin(v27, 3)].a), [3]uint16{0, uint16(32 - bits.LeadingZeros32(v28)), 0}, r[member5][celerWithin(v29, 3)].c + v12[member5], 0}
 							x4 := float64(i14[member5])
 							v30 := float64(0)
 							if x4 != x4 {
@@ -10121,13 +7672,13 @@ var %16 "j12" int
 var %17 "" u32
 var %18 "" int
 var %19 "" u32
-site @0 buffer "random_gen.go:717"
-site @1 buffer "random_gen.go:734"
-site @2 buffer "random_gen.go:740"
-site @3 divisor "random_gen.go:742"
-site @4 buffer "random_gen.go:755"
-site @5 buffer "random_gen.go:759"
-site @6 buffer "random_gen.go:759"
+site @0 buffer "random_gen.go:503"
+site @1 buffer "random_gen.go:520"
+site @2 buffer "random_gen.go:526"
+site @3 divisor "random_gen.go:528"
+site @4 buffer "random_gen.go:541"
+site @5 buffer "random_gen.go:545"
+site @6 buffer "random_gen.go:545"
 body {
 	sum%0 = convert(u32, add(add(add(add(len(in$1, 0), len(in$1, 1)), len(in$1, 2)), a$2), b$3))
 	if and(and(and(and(and(le(0, item(0)), lt(item(0), len(in$1, 0))), le(0, item(1))), le(item(1), len(in$1, 1))), le(0, item(2))), lt(item(2), len(in$1, 2))) {
@@ -10363,13 +7914,13 @@ var %8 "i5" int
 var %9 "j6" int
 var %10 "" u32
 var %11 "" u32
-site @0 buffer "random_gen.go:769"
-site @1 buffer "random_gen.go:776"
-site @2 divisor "random_gen.go:779"
-site @3 buffer "random_gen.go:781"
-site @4 buffer "random_gen.go:787"
-site @5 buffer "random_gen.go:791"
-site @6 buffer "random_gen.go:791"
+site @0 buffer "random_gen.go:555"
+site @1 buffer "random_gen.go:562"
+site @2 divisor "random_gen.go:565"
+site @3 buffer "random_gen.go:567"
+site @4 buffer "random_gen.go:573"
+site @5 buffer "random_gen.go:577"
+site @6 buffer "random_gen.go:577"
 body {
 	sum%0 = convert(u32, add(add(len(in$1, 0), a$2), b$3))
 	if and(le(0, item(0)), lt(item(0), len(in$1, 0))) {
@@ -10520,14 +8071,14 @@ var %6 "i5" int
 var %7 "j7" int
 var %8 "" u32
 var %9 "" int
-site @0 divisor "random_gen.go:66"
-site @1 divisor "random_gen.go:66"
-site @2 buffer "random_gen.go:801"
-site @3 divisor "random_gen.go:803"
-site @4 divisor "random_gen.go:804"
-site @5 buffer "random_gen.go:805"
-site @6 buffer "random_gen.go:811"
-site @7 buffer "random_gen.go:817"
+site @0 divisor "random_gen.go:65"
+site @1 divisor "random_gen.go:65"
+site @2 buffer "random_gen.go:587"
+site @3 divisor "random_gen.go:589"
+site @4 divisor "random_gen.go:590"
+site @5 buffer "random_gen.go:591"
+site @6 buffer "random_gen.go:597"
+site @7 buffer "random_gen.go:603"
 body {
 	sum%0 = convert(u32, add(add(add(len(in$1, 0), len(in$1, 1)), a$2), b$3))
 	check @0 ne(len(in$1, 1), 0)
@@ -10667,11 +8218,11 @@ var %2 "" u32
 var %3 "k2" int
 var %4 "j3" int
 var %5 "" u32
-site @0 buffer "random_gen.go:826"
-site @1 divisor "random_gen.go:66"
-site @2 divisor "random_gen.go:66"
-site @3 buffer "random_gen.go:830"
-site @4 buffer "random_gen.go:833"
+site @0 buffer "random_gen.go:612"
+site @1 divisor "random_gen.go:65"
+site @2 divisor "random_gen.go:65"
+site @3 buffer "random_gen.go:616"
+site @4 buffer "random_gen.go:619"
 body {
 	sum%0 = convert(u32, add(add(len(in$1, 0), a$2), b$3))
 	j1%1 = max(min(item(0), sub(len(in$1, 0), 1)), 0)
@@ -10771,11 +8322,11 @@ var %3 "j2" int
 var %4 "j3" int
 var %5 "" u32
 var %6 "k4" int
-site @0 divisor "random_gen.go:66"
-site @1 divisor "random_gen.go:66"
-site @2 buffer "random_gen.go:844"
-site @3 buffer "random_gen.go:851"
-site @4 buffer "random_gen.go:854"
+site @0 divisor "random_gen.go:65"
+site @1 divisor "random_gen.go:65"
+site @2 buffer "random_gen.go:630"
+site @3 buffer "random_gen.go:637"
+site @4 buffer "random_gen.go:640"
 body {
 	sum%0 = convert(u32, add(add(add(add(len(in$1, 0), len(in$1, 1)), len(in$1, 2)), a$2), b$3))
 	j1%1 = add(b$3, len(in$1, 2))
@@ -10880,61 +8431,68 @@ func celerIndexing5Loops(call *abi.Call) {
 	}
 }
 
-// indexing6Task returns a task that runs indexing6 for each of the items.
-func indexing6Task(items grid.Box, out, in *runtime.Buffer[uint32], a, b int) runtime.Kernel {
-	return celerIndexing6.Task(items, out, in, runtime.Scalar(a), runtime.Scalar(b))
+// stencil1Task returns a task that runs stencil1 for each of the items.
+func stencil1Task(items grid.Box, out, in *runtime.Buffer[uint32], a, b int) runtime.Kernel {
+	return celerStencil1.Task(items, out, in, runtime.Scalar(a), runtime.Scalar(b))
 }
 
-var _ func(kernel.Item2, kernel.View2[uint32], kernel.View2[uint32], int, int) = indexing6
+var _ func(kernel.Item2, kernel.View2[uint32], kernel.View2[uint32], int, int) = stencil1
 
-var celerIndexing6 = abi.NewKernel(`celer ir 1
-kernel "indexing6" dims 2
+var celerStencil1 = abi.NewKernel(`celer ir 1
+kernel "stencil1" dims 2
 buffer $0 "out" u32 dims 2
 buffer $1 "in" u32 dims 2
 scalar $2 "a" int
 scalar $3 "b" int
 var %0 "sum" u32
-var %1 "i" int
-var %2 "j1" int
-var %3 "j2" int
+var %1 "" u32
+var %2 "" u32
+var %3 "" u32
 var %4 "" u32
-var %5 "j3" int
-var %6 "j4" int
+var %5 "" u32
+var %6 "d" int
 var %7 "" u32
-var %8 "" int
-site @0 divisor "random_gen.go:66"
-site @1 divisor "random_gen.go:66"
-site @2 buffer "random_gen.go:864"
-site @3 buffer "random_gen.go:869"
-site @4 buffer "random_gen.go:875"
+var %8 "" u32
+site @0 divisor "random_gen.go:648"
+site @1 buffer "random_gen.go:648"
+site @2 buffer "random_gen.go:649"
+site @3 buffer "random_gen.go:650"
+site @4 buffer "random_gen.go:652"
+site @5 buffer "random_gen.go:655"
+site @6 buffer "random_gen.go:659"
+site @7 buffer "random_gen.go:662"
+site @8 buffer "random_gen.go:662"
 body {
 	sum%0 = convert(u32, add(add(add(len(in$1, 0), len(in$1, 1)), a$2), b$3))
-	i%1 = add(item(0), 2)
-	check @0 ne(len(in$1, 0), 0)
-	check @1 ne(len(in$1, 0), 0)
-	j1%2 = rem(add(rem(i%1, len(in$1, 0)), len(in$1, 0)), len(in$1, 0))
-	j2%3 = min(max(sub(item(1), a$2), 0), sub(len(in$1, 1), 1))
-	%4 = load in$1(j1%2, j2%3) @2
-	sum%0 = add(mul(u32(31), sum%0), %4)
-	if ne(item(1), item(0)) {
-		j3%5 = max(min(a$2, sub(len(in$1, 0), 1)), 0)
-		j4%6 = sub(add(item(1), 1), 5)
-		if and(le(0, j4%6), lt(j4%6, len(in$1, 1))) {
-			%7 = load in$1(j3%5, j4%6) @3
+	check @0 ne(len(in$1, 1), 0)
+	%1 = load in$1(item(0), rem(add(add(item(1), 2), mul(4, len(in$1, 1))), len(in$1, 1))) @1
+	sum%0 = add(mul(u32(31), sum%0), %1)
+	%2 = load in$1(item(0), item(1)) @2
+	sum%0 = add(mul(u32(31), sum%0), %2)
+	%3 = load in$1(item(0), item(1)) @3
+	sum%0 = add(mul(u32(31), sum%0), %3)
+	if and(le(0, add(item(0), 1)), lt(add(item(0), 1), len(in$1, 0))) {
+		%4 = load in$1(add(item(0), 1), item(1)) @4
+		sum%0 = add(mul(u32(31), sum%0), %4)
+	}
+	if and(le(0, add(item(0), 1)), lt(add(item(0), 1), len(in$1, 0))) {
+		%5 = load in$1(add(item(0), 1), item(1)) @5
+		sum%0 = add(mul(u32(31), sum%0), %5)
+	}
+	for ^1 d%6 from -2 to add(min(a$2, 9223372036854775806), 1) by 1 {
+		if and(le(0, add(item(0), d%6)), lt(add(item(0), d%6), len(in$1, 0))) {
+			%7 = load in$1(add(item(0), d%6), item(1)) @6
 			sum%0 = add(mul(u32(31), sum%0), %7)
 		}
 	}
-	sum%0 = add(sum%0, convert(u32, len(out$0, 0)))
-	for ^2 %8 from 0 to a$2 by 1 {
-		store out$0(mul(2, item(0)), item(1)) @4 = sum%0
-	}
+	%8 = load out$0(item(0), item(1)) @7
+	store out$0(item(0), item(1)) @8 = add(sum%0, %8)
 }
-`, celerIndexing6Loops)
+`, celerStencil1Loops)
 
-// celerIndexing6Loops runs indexing6 on a CPU that has no C compiler.
-func celerIndexing6Loops(call *abi.Call) {
+// celerStencil1Loops runs stencil1 on a CPU that has no C compiler.
+func celerStencil1Loops(call *abi.Call) {
 	out := abi.ViewOf[uint32](call, 0)
-	outLenY := call.Len(0, 0)
 	in := abi.ViewOf[uint32](call, 1)
 	inLenY := call.Len(1, 0)
 	inLenX := call.Len(1, 1)
@@ -10944,478 +8502,320 @@ func celerIndexing6Loops(call *abi.Call) {
 	endY := call.Box.Max()[0]
 	firstX := call.Box.Min()[1]
 	endX := call.Box.Max()[1]
-	innerFirstY := max(firstY, 0)
-	innerEndY := min(min(min(endY, inLenY-2), 1099511627776), celerChoose(inLenY <= 1099511627776 && a <= 1099511627776 && -1099511627776 <= a && inLenX <= 1099511627776, 1099511627776, 0))
-	innerFirstX := max(max(firstX, a), 4)
-	innerEndX := min(min(min(endX, 1099511627776), inLenX+a), inLenX+4)
+	innerFirstY := max(firstY, 2)
+	innerEndY := min(min(min(endY, 1099511627776), inLenY-1), inLenY-a)
+	innerFirstX := max(max(firstX, inLenX*-3-2), 0)
+	innerEndX := min(min(min(endX, inLenX*-2-2), 1099511627776), celerChoose(inLenX <= 1099511627776 && inLenY <= 1099511627776 && a <= 1099511627776 && -1099511627776 <= a, 1099511627776, 0))
 	for itemY := firstY; itemY < endY; itemY++ {
 		for itemX := firstX; itemX < endX; itemX++ {
 			if itemX == innerFirstX && innerFirstX < innerEndX && innerFirstY <= itemY && itemY < innerEndY {
 				n := innerEndX - innerFirstX
-				inRow := in.Row(0, itemY+2, innerFirstX-a, n)
-				inRow2 := in.Row(0, max(min(a, inLenY-1), 0), innerFirstX-4, n)
-				outRow := out.Row(0, itemY*2, innerFirstX, n)
-				if inRow != nil && inRow2 != nil && outRow != nil {
+				inRow := in.Row(0, itemY, innerFirstX+inLenX*3+2, n)
+				inRow2 := in.Row(0, itemY, innerFirstX, n)
+				inRow3 := in.Row(0, itemY+1, innerFirstX, n)
+				outRow := out.Row(0, itemY, innerFirstX, n)
+				if inRow != nil && inRow2 != nil && inRow3 != nil && outRow != nil {
 					inRow = inRow[:n]
 					inRow2 = inRow2[:n]
+					inRow3 = inRow3[:n]
 					outRow = outRow[:n]
 					for i := 0; i < n; i++ {
 						itemX := innerFirstX + i
 						sum := uint32(inLenY + inLenX + a + b)
 						v := inRow[i]
 						sum = 31*uint32(inLenY+inLenX+a+b) + v
-						if itemX != itemY {
-							v2 := inRow2[i]
-							sum = 31*sum + v2
+						v2 := inRow2[i]
+						sum = 31*sum + v2
+						v3 := inRow2[i]
+						sum = 31*sum + v3
+						v4 := inRow3[i]
+						sum = 31*sum + v4
+						v5 := inRow3[i]
+						sum = 31*sum + v5
+						for d, dEnd := -2, min(a, 9223372036854775806)+1; d < dEnd; d++ {
+							v6 := *in.At2(6, itemY+d, itemX)
+							sum = 31*sum + v6
 						}
-						sum = sum + uint32(outLenY)
-						for v3 := 0; v3 < a; v3++ {
-							outRow[i] = sum
-						}
+						v7 := outRow[i]
+						outRow[i] = sum + v7
 					}
 					itemX = innerEndX - 1
 					continue
 				}
 			}
 			sum := uint32(inLenY + inLenX + a + b)
-			i := itemY + 2
-			if inLenY == 0 {
+			if inLenX == 0 {
 				call.Fail(0, 0, 0, 0)
 			}
+			v := *in.At2(1, itemY, celerRemInt(itemX+2+4*inLenX, inLenX))
+			sum = 31*sum + v
+			v2 := *in.At2(2, itemY, itemX)
+			sum = 31*sum + v2
+			v3 := *in.At2(3, itemY, itemX)
+			sum = 31*sum + v3
+			if 0 <= itemY+1 && itemY+1 < inLenY {
+				v4 := *in.At2(4, itemY+1, itemX)
+				sum = 31*sum + v4
+			}
+			if 0 <= itemY+1 && itemY+1 < inLenY {
+				v5 := *in.At2(5, itemY+1, itemX)
+				sum = 31*sum + v5
+			}
+			for d, dEnd := -2, min(a, 9223372036854775806)+1; d < dEnd; d++ {
+				if 0 <= itemY+d && itemY+d < inLenY {
+					v6 := *in.At2(6, itemY+d, itemX)
+					sum = 31*sum + v6
+				}
+			}
+			v7 := *out.At2(7, itemY, itemX)
+			*out.At2(8, itemY, itemX) = sum + v7
+		}
+	}
+}
+
+// stencil2Task returns a task that runs stencil2 for each of the items.
+func stencil2Task(items grid.Box, out, in *runtime.Buffer[uint32], a, b int) runtime.Kernel {
+	return celerStencil2.Task(items, out, in, runtime.Scalar(a), runtime.Scalar(b))
+}
+
+var _ func(kernel.Item2, kernel.View2[uint32], kernel.View2[uint32], int, int) = stencil2
+
+var celerStencil2 = abi.NewKernel(`celer ir 1
+kernel "stencil2" dims 2
+buffer $0 "out" u32 dims 2
+buffer $1 "in" u32 dims 2
+scalar $2 "a" int
+scalar $3 "b" int
+var %0 "sum" u32
+var %1 "" u32
+var %2 "" u32
+var %3 "" u32
+var %4 "" u32
+var %5 "" u32
+var %6 "" u32
+site @0 buffer "random_gen.go:669"
+site @1 divisor "random_gen.go:670"
+site @2 buffer "random_gen.go:670"
+site @3 divisor "random_gen.go:671"
+site @4 buffer "random_gen.go:671"
+site @5 buffer "random_gen.go:672"
+site @6 buffer "random_gen.go:673"
+site @7 divisor "random_gen.go:674"
+site @8 buffer "random_gen.go:674"
+site @9 buffer "random_gen.go:675"
+body {
+	sum%0 = convert(u32, add(add(add(len(in$1, 0), len(in$1, 1)), a$2), b$3))
+	%1 = load in$1(item(0), item(1)) @0
+	sum%0 = add(mul(u32(31), sum%0), %1)
+	check @1 ne(len(in$1, 0), 0)
+	%2 = load in$1(rem(add(add(item(0), 1), mul(4, len(in$1, 0))), len(in$1, 0)), max(add(item(1), -1), 0)) @2
+	sum%0 = add(mul(u32(31), sum%0), %2)
+	check @3 ne(len(in$1, 0), 0)
+	%3 = load in$1(rem(add(add(item(0), -1), mul(4, len(in$1, 0))), len(in$1, 0)), max(add(item(1), -3), 0)) @4
+	sum%0 = add(mul(u32(31), sum%0), %3)
+	%4 = load in$1(item(0), min(add(item(1), 1), sub(len(in$1, 1), 1))) @5
+	sum%0 = add(mul(u32(31), sum%0), %4)
+	%5 = load in$1(item(0), min(add(item(1), 1), sub(len(in$1, 1), 1))) @6
+	sum%0 = add(mul(u32(31), sum%0), %5)
+	check @7 ne(len(in$1, 0), 0)
+	%6 = load in$1(rem(add(add(item(0), -3), mul(4, len(in$1, 0))), len(in$1, 0)), min(add(item(1), 2), sub(len(in$1, 1), 1))) @8
+	sum%0 = add(mul(u32(31), sum%0), %6)
+	store out$0(item(0), item(1)) @9 = sum%0
+}
+`, celerStencil2Loops)
+
+// celerStencil2Loops runs stencil2 on a CPU that has no C compiler.
+func celerStencil2Loops(call *abi.Call) {
+	out := abi.ViewOf[uint32](call, 0)
+	in := abi.ViewOf[uint32](call, 1)
+	inLenY := call.Len(1, 0)
+	inLenX := call.Len(1, 1)
+	a := abi.Scalar[int](call, 2)
+	b := abi.Scalar[int](call, 3)
+	firstY := call.Box.Min()[0]
+	endY := call.Box.Max()[0]
+	firstX := call.Box.Min()[1]
+	endX := call.Box.Max()[1]
+	innerFirstY := max(max(firstY, inLenY*-3+3), 0)
+	innerEndY := min(min(min(endY, inLenY*-2-1), 1099511627776), celerChoose(inLenY <= 1099511627776 && inLenX <= 1099511627776, 1099511627776, 0))
+	innerFirstX := max(firstX, 3)
+	innerEndX := min(min(endX, 1099511627776), inLenX-2)
+	for itemY := firstY; itemY < endY; itemY++ {
+		for itemX := firstX; itemX < endX; itemX++ {
+			if itemX == innerFirstX && innerFirstX < innerEndX && innerFirstY <= itemY && itemY < innerEndY {
+				n := innerEndX - innerFirstX
+				inRow := in.Row(0, itemY, innerFirstX, n)
+				inRow2 := in.Row(0, itemY+inLenY*3+1, innerFirstX-1, n)
+				inRow3 := in.Row(0, itemY+inLenY*3-1, innerFirstX-3, n)
+				inRow4 := in.Row(0, itemY, innerFirstX+1, n)
+				inRow5 := in.Row(0, itemY+inLenY*3-3, innerFirstX+2, n)
+				outRow := out.Row(0, itemY, innerFirstX, n)
+				if inRow != nil && inRow2 != nil && inRow3 != nil && inRow4 != nil && inRow5 != nil && outRow != nil {
+					inRow = inRow[:n]
+					inRow2 = inRow2[:n]
+					inRow3 = inRow3[:n]
+					inRow4 = inRow4[:n]
+					inRow5 = inRow5[:n]
+					outRow = outRow[:n]
+					for i := 0; i < n; i++ {
+						sum := uint32(inLenY + inLenX + a + b)
+						v := inRow[i]
+						sum = 31*uint32(inLenY+inLenX+a+b) + v
+						v2 := inRow2[i]
+						sum = 31*sum + v2
+						v3 := inRow3[i]
+						sum = 31*sum + v3
+						v4 := inRow4[i]
+						sum = 31*sum + v4
+						v5 := inRow4[i]
+						sum = 31*sum + v5
+						v6 := inRow5[i]
+						sum = 31*sum + v6
+						outRow[i] = sum
+					}
+					itemX = innerEndX - 1
+					continue
+				}
+			}
+			sum := uint32(inLenY + inLenX + a + b)
+			v := *in.At2(0, itemY, itemX)
+			sum = 31*sum + v
 			if inLenY == 0 {
 				call.Fail(1, 0, 0, 0)
 			}
-			j1 := celerRemInt(celerRemInt(i, inLenY)+inLenY, inLenY)
-			j2 := min(max(itemX-a, 0), inLenX-1)
-			v := *in.At2(2, j1, j2)
-			sum = 31*sum + v
-			if itemX != itemY {
-				j3 := max(min(a, inLenY-1), 0)
-				j4 := itemX + 1 - 5
-				if 0 <= j4 && j4 < inLenX {
-					v2 := *in.At2(3, j3, j4)
-					sum = 31*sum + v2
-				}
+			v2 := *in.At2(2, celerRemInt(itemY+1+4*inLenY, inLenY), max(itemX-1, 0))
+			sum = 31*sum + v2
+			if inLenY == 0 {
+				call.Fail(3, 0, 0, 0)
 			}
-			sum = sum + uint32(outLenY)
-			for v3 := 0; v3 < a; v3++ {
-				*out.At2(4, 2*itemY, itemX) = sum
+			v3 := *in.At2(4, celerRemInt(itemY-1+4*inLenY, inLenY), max(itemX-3, 0))
+			sum = 31*sum + v3
+			v4 := *in.At2(5, itemY, min(itemX+1, inLenX-1))
+			sum = 31*sum + v4
+			v5 := *in.At2(6, itemY, min(itemX+1, inLenX-1))
+			sum = 31*sum + v5
+			if inLenY == 0 {
+				call.Fail(7, 0, 0, 0)
 			}
+			v6 := *in.At2(8, celerRemInt(itemY-3+4*inLenY, inLenY), min(itemX+2, inLenX-1))
+			sum = 31*sum + v6
+			*out.At2(9, itemY, itemX) = sum
 		}
 	}
 }
 
-// indexing7Task returns a task that runs indexing7 for each of the items.
-func indexing7Task(items grid.Box, out, in *runtime.Buffer[uint32], a, b int) runtime.Kernel {
-	return celerIndexing7.Task(items, out, in, runtime.Scalar(a), runtime.Scalar(b))
+// stencil3Task returns a task that runs stencil3 for each of the items.
+func stencil3Task(items grid.Box, out, in *runtime.Buffer[uint32], a, b int) runtime.Kernel {
+	return celerStencil3.Task(items, out, in, runtime.Scalar(a), runtime.Scalar(b))
 }
 
-var _ func(kernel.Item2, kernel.View2[uint32], kernel.View3[uint32], int, int) = indexing7
+var _ func(kernel.Item2, kernel.View2[uint32], kernel.View2[uint32], int, int) = stencil3
 
-var celerIndexing7 = abi.NewKernel(`celer ir 1
-kernel "indexing7" dims 2 group 2 4
+var celerStencil3 = abi.NewKernel(`celer ir 1
+kernel "stencil3" dims 2
 buffer $0 "out" u32 dims 2
-buffer $1 "in" u32 dims 3
+buffer $1 "in" u32 dims 2
 scalar $2 "a" int
 scalar $3 "b" int
 var %0 "sum" u32
-var %1 "local" int
-var %2 "i" int
-var %3 "j1" int
-var %4 "j2" int
+var %1 "" u32
+var %2 "" u32
+var %3 "" u32
+var %4 "" u32
 var %5 "" u32
-var %6 "i4" int
-var %7 "" int
-var %8 "j5" int
-var %9 "j6" int
-var %10 "i" int
-var %11 "j7" int
-var %12 "" u32
-var %13 "j8" int
-var %14 "j9" int
-var %15 "j10" int
-var %16 "" u32
-site @0 divisor "random_gen.go:66"
-site @1 divisor "random_gen.go:66"
-site @2 buffer "random_gen.go:890"
-site @3 divisor "random_gen.go:894"
-site @4 divisor "random_gen.go:66"
-site @5 divisor "random_gen.go:66"
-site @6 buffer "random_gen.go:898"
-site @7 divisor "random_gen.go:903"
-site @8 buffer "random_gen.go:906"
-site @9 buffer "random_gen.go:910"
+site @0 buffer "random_gen.go:682"
+site @1 buffer "random_gen.go:683"
+site @2 divisor "random_gen.go:684"
+site @3 buffer "random_gen.go:684"
+site @4 divisor "random_gen.go:685"
+site @5 buffer "random_gen.go:685"
+site @6 buffer "random_gen.go:686"
+site @7 buffer "random_gen.go:687"
 body {
-	sum%0 = convert(u32, add(add(add(add(len(in$1, 0), len(in$1, 1)), len(in$1, 2)), a$2), b$3))
-	local%1 = ingroup(1)
-	sum%0 = add(sum%0, convert(u32, add(local%1, groupid(1))))
-	i%2 = mul(add(item(0), groupid(1)), a$2)
-	check @0 ne(len(in$1, 0), 0)
-	check @1 ne(len(in$1, 0), 0)
-	j1%3 = rem(add(rem(i%2, len(in$1, 0)), len(in$1, 0)), len(in$1, 0))
-	j2%4 = min(max(add(local%1, 5), 0), sub(len(in$1, 1), 1))
-	if and(le(0, item(0)), lt(item(0), len(in$1, 2))) {
-		%5 = load in$1(j1%3, j2%4, item(0)) @2
-		sum%0 = add(mul(u32(31), sum%0), %5)
-	}
-	for ^2 i4%6 from b$3 to 0 by -2 {
-		sum%0 = add(sum%0, convert(u32, i4%6))
-		%7 = max(a$2, 1)
-		check @3 ne(%7, 0)
-		j5%8 = min(max(sub(div(item(0), %7), max(item(0), b$3)), 0), sub(len(in$1, 0), 1))
-		j6%9 = sub(2, item(1))
-		i%10 = add(convert(int, add(convert(i32, a$2), i32(120))), len(in$1, 1))
-		check @4 ne(len(in$1, 2), 0)
-		check @5 ne(len(in$1, 2), 0)
-		j7%11 = rem(add(rem(i%10, len(in$1, 2)), len(in$1, 2)), len(in$1, 2))
-		if and(le(0, j6%9), lt(j6%9, len(in$1, 1))) {
-			%12 = load in$1(j5%8, j6%9, j7%11) @6
-			sum%0 = add(mul(u32(31), sum%0), %12)
-		}
-		local%1 = sub(local%1, add(item(0), 1))
-	}
-	j8%13 = convert(int, convert(u8, sub(a$2, div(len(in$1, 2), 2))))
-	check @7 ne(len(in$1, 1), 0)
-	j9%14 = rem(add(item(0), mul(4, len(in$1, 1))), len(in$1, 1))
-	j10%15 = min(max(item(0), 0), sub(len(in$1, 2), 1))
-	if lt(convert(u64, j8%13), convert(u64, len(in$1, 0))) {
-		%16 = load in$1(j8%13, j9%14, j10%15) @8
-		sum%0 = add(mul(u32(31), sum%0), %16)
-	}
-	sum%0 = add(sum%0, convert(u32, len(out$0, 1)))
-	store out$0(item(1), item(0)) @9 = sum%0
+	sum%0 = convert(u32, add(add(add(len(in$1, 0), len(in$1, 1)), a$2), b$3))
+	%1 = load in$1(item(0), min(add(item(1), 1), sub(len(in$1, 1), 1))) @0
+	sum%0 = add(mul(u32(31), sum%0), %1)
+	%2 = load in$1(item(0), max(add(item(1), -1), 0)) @1
+	sum%0 = add(mul(u32(31), sum%0), %2)
+	check @2 ne(len(in$1, 0), 0)
+	%3 = load in$1(rem(add(add(item(0), -3), mul(4, len(in$1, 0))), len(in$1, 0)), min(add(item(1), 2), sub(len(in$1, 1), 1))) @3
+	sum%0 = add(mul(u32(31), sum%0), %3)
+	check @4 ne(len(in$1, 0), 0)
+	%4 = load in$1(rem(add(add(item(0), -1), mul(4, len(in$1, 0))), len(in$1, 0)), item(1)) @5
+	sum%0 = add(mul(u32(31), sum%0), %4)
+	%5 = load in$1(item(0), max(add(item(1), -1), 0)) @6
+	sum%0 = add(mul(u32(31), sum%0), %5)
+	store out$0(item(0), item(1)) @7 = sum%0
 }
-`, celerIndexing7Loops)
+`, celerStencil3Loops)
 
-// celerIndexing7Loops runs indexing7 on a CPU that has no C compiler.
-func celerIndexing7Loops(call *abi.Call) {
+// celerStencil3Loops runs stencil3 on a CPU that has no C compiler.
+func celerStencil3Loops(call *abi.Call) {
 	out := abi.ViewOf[uint32](call, 0)
-	outLenX := call.Len(0, 1)
 	in := abi.ViewOf[uint32](call, 1)
-	inLenZ := call.Len(1, 0)
-	inLenY := call.Len(1, 1)
-	inLenX := call.Len(1, 2)
+	inLenY := call.Len(1, 0)
+	inLenX := call.Len(1, 1)
 	a := abi.Scalar[int](call, 2)
 	b := abi.Scalar[int](call, 3)
-	originY := call.Range.Min()[0]
-	originX := call.Range.Min()[1]
-	firstY := (call.Box.Min()[0] - originY) / 2
-	endY := (call.Box.Max()[0] - originY) / 2
-	firstX := (call.Box.Min()[1] - originX) / 4
-	endX := (call.Box.Max()[1] - originX) / 4
-	for groupY := firstY; groupY < endY; groupY++ {
-		for groupX := firstX; groupX < endX; groupX++ {
-			for member := 0; member < 2; member++ {
-				for member2 := 0; member2 < 4; member2++ {
-					sum := uint32(inLenZ + inLenY + inLenX + a + b)
-					local := member2
-					sum = sum + uint32(local+groupX)
-					i := (originY + groupY*2 + member + groupX) * a
-					if inLenZ == 0 {
-						call.Fail(0, 0, 0, 0)
-					}
-					if inLenZ == 0 {
-						call.Fail(1, 0, 0, 0)
-					}
-					j1 := celerRemInt(celerRemInt(i, inLenZ)+inLenZ, inLenZ)
-					j2 := min(max(local+5, 0), inLenY-1)
-					if 0 <= originY+groupY*2+member && originY+groupY*2+member < inLenX {
-						v := *in.At3(2, j1, j2, originY+groupY*2+member)
-						sum = 31*sum + v
-					}
-					for i4 := b; i4 > 0; i4 += -2 {
-						sum = sum + uint32(i4)
-						v2 := max(a, 1)
-						if v2 == 0 {
-							call.Fail(3, 0, 0, 0)
-						}
-						j5 := min(max(celerDivInt(originY+groupY*2+member, v2)-max(originY+groupY*2+member, b), 0), inLenZ-1)
-						j6 := 2 - (originX + groupX*4 + member2)
-						i2 := int(int32(a)+120) + inLenY
-						if inLenX == 0 {
-							call.Fail(4, 0, 0, 0)
-						}
-						if inLenX == 0 {
-							call.Fail(5, 0, 0, 0)
-						}
-						j7 := celerRemInt(celerRemInt(i2, inLenX)+inLenX, inLenX)
-						if 0 <= j6 && j6 < inLenY {
-							v3 := *in.At3(6, j5, j6, j7)
-							sum = 31*sum + v3
-						}
-						local = local - (originY + groupY*2 + member + 1)
-						if uint64(i4-0) <= 2 {
-							break
-						}
-					}
-					j8 := int(uint8(a - inLenX/2))
-					if inLenY == 0 {
-						call.Fail(7, 0, 0, 0)
-					}
-					j9 := celerRemInt(originY+groupY*2+member+4*inLenY, inLenY)
-					j10 := min(max(originY+groupY*2+member, 0), inLenX-1)
-					if uint64(j8) < uint64(inLenZ) {
-						v4 := *in.At3(8, j8, j9, j10)
+	firstY := call.Box.Min()[0]
+	endY := call.Box.Max()[0]
+	firstX := call.Box.Min()[1]
+	endX := call.Box.Max()[1]
+	innerFirstY := max(max(firstY, inLenY*-3+3), 0)
+	innerEndY := min(min(endY, inLenY*-2+1), 1099511627776)
+	innerFirstX := max(firstX, 1)
+	innerEndX := min(min(min(endX, inLenX-2), 1099511627776), celerChoose(inLenX <= 1099511627776 && inLenY <= 1099511627776, 1099511627776, 0))
+	for itemY := firstY; itemY < endY; itemY++ {
+		for itemX := firstX; itemX < endX; itemX++ {
+			if itemX == innerFirstX && innerFirstX < innerEndX && innerFirstY <= itemY && itemY < innerEndY {
+				n := innerEndX - innerFirstX
+				inRow := in.Row(0, itemY, innerFirstX+1, n)
+				inRow2 := in.Row(0, itemY, innerFirstX-1, n)
+				inRow3 := in.Row(0, itemY+inLenY*3-3, innerFirstX+2, n)
+				inRow4 := in.Row(0, itemY+inLenY*3-1, innerFirstX, n)
+				outRow := out.Row(0, itemY, innerFirstX, n)
+				if inRow != nil && inRow2 != nil && inRow3 != nil && inRow4 != nil && outRow != nil {
+					inRow = inRow[:n]
+					inRow2 = inRow2[:n]
+					inRow3 = inRow3[:n]
+					inRow4 = inRow4[:n]
+					outRow = outRow[:n]
+					for i := 0; i < n; i++ {
+						sum := uint32(inLenY + inLenX + a + b)
+						v := inRow[i]
+						sum = 31*uint32(inLenY+inLenX+a+b) + v
+						v2 := inRow2[i]
+						sum = 31*sum + v2
+						v3 := inRow3[i]
+						sum = 31*sum + v3
+						v4 := inRow4[i]
 						sum = 31*sum + v4
+						v5 := inRow2[i]
+						sum = 31*sum + v5
+						outRow[i] = sum
 					}
-					sum = sum + uint32(outLenX)
-					*out.At2(9, originX+groupX*4+member2, originY+groupY*2+member) = sum
+					itemX = innerEndX - 1
+					continue
 				}
 			}
-		}
-	}
-}
-
-// indexing8Task returns a task that runs indexing8 for each of the items.
-func indexing8Task(items grid.Box, out, in *runtime.Buffer[uint32], a, b int) runtime.Kernel {
-	return celerIndexing8.Task(items, out, in, runtime.Scalar(a), runtime.Scalar(b))
-}
-
-var _ func(kernel.Item3, kernel.View3[uint32], kernel.View3[uint32], int, int) = indexing8
-
-var celerIndexing8 = abi.NewKernel(`celer ir 1
-kernel "indexing8" dims 3 group 2 2 4
-buffer $0 "out" u32 dims 3
-buffer $1 "in" u32 dims 3
-scalar $2 "a" int
-scalar $3 "b" int
-var %0 "sum" u32
-var %1 "group" int
-var %2 "j1" int
-var %3 "j2" int
-var %4 "j3" int
-var %5 "" u32
-var %6 "i4" int
-var %7 "j5" int
-var %8 "" u32
-var %9 "i8" int
-var %10 "j9" int
-var %11 "j10" int
-var %12 "" u32
-var %13 "j12" int
-var %14 "i" int
-var %15 "j14" int
-var %16 "" u32
-site @0 buffer "random_gen.go:924"
-site @1 buffer "random_gen.go:940"
-site @2 divisor "random_gen.go:66"
-site @3 divisor "random_gen.go:66"
-site @4 buffer "random_gen.go:953"
-site @5 divisor "random_gen.go:66"
-site @6 divisor "random_gen.go:66"
-site @7 buffer "random_gen.go:960"
-site @8 buffer "random_gen.go:967"
-site @9 buffer "random_gen.go:970"
-body {
-	sum%0 = convert(u32, add(add(add(add(len(in$1, 0), len(in$1, 1)), len(in$1, 2)), a$2), b$3))
-	group%1 = groupid(2)
-	sum%0 = add(sum%0, convert(u32, add(ingroup(2), group%1)))
-	j1%2 = min(max(item(0), 0), sub(len(in$1, 0), 1))
-	j2%3 = add(item(1), ingroup(2))
-	j3%4 = min(max(item(2), 0), sub(len(in$1, 2), 1))
-	if and(le(0, j2%3), lt(j2%3, len(in$1, 1))) {
-		%5 = load in$1(j1%2, j2%3, j3%4) @0
-		sum%0 = add(mul(u32(31), sum%0), %5)
-	}
-	for ^1 i4%6 from item(2) to add(item(2), 3) by 1 {
-		sum%0 = add(sum%0, convert(u32, i4%6))
-		if ne(item(0), 1) {
-			j5%7 = add(item(0), 2)
-			if lt(j5%7, 0) {
-				j5%7 = add(j5%7, len(in$1, 0))
-			} else {
-				if le(len(in$1, 0), j5%7) {
-					j5%7 = sub(j5%7, len(in$1, 0))
-				}
+			sum := uint32(inLenY + inLenX + a + b)
+			v := *in.At2(0, itemY, min(itemX+1, inLenX-1))
+			sum = 31*sum + v
+			v2 := *in.At2(1, itemY, max(itemX-1, 0))
+			sum = 31*sum + v2
+			if inLenY == 0 {
+				call.Fail(2, 0, 0, 0)
 			}
-			if and(and(and(le(0, item(2)), lt(item(2), len(in$1, 1))), le(0, item(2))), lt(item(2), len(in$1, 2))) {
-				%8 = load in$1(j5%7, item(2), item(2)) @1
-				sum%0 = add(mul(u32(31), sum%0), %8)
+			v3 := *in.At2(3, celerRemInt(itemY-3+4*inLenY, inLenY), min(itemX+2, inLenX-1))
+			sum = 31*sum + v3
+			if inLenY == 0 {
+				call.Fail(4, 0, 0, 0)
 			}
-		}
-	}
-	for ^3 i8%9 from neg(a$2) to add(min(a$2, 9223372036854775806), 1) by 1 {
-		block ^4 {
-			sum%0 = add(sum%0, convert(u32, i8%9))
-			if le(sub(group%1, len(in$1, 0)), 3) {
-				if lt(i8%9, 0) {
-					break ^4
-				}
-				j9%10 = min(max(sub(add(item(1), 8), 2), 0), sub(len(in$1, 0), 1))
-				check @2 ne(len(in$1, 1), 0)
-				check @3 ne(len(in$1, 1), 0)
-				j10%11 = rem(add(rem(item(1), len(in$1, 1)), len(in$1, 1)), len(in$1, 1))
-				if and(le(0, item(2)), lt(item(2), len(in$1, 2))) {
-					%12 = load in$1(j9%10, j10%11, item(2)) @4
-					sum%0 = add(mul(u32(31), sum%0), %12)
-				}
-			}
-			j12%13 = group%1
-			i%14 = convert(int, mul(convert(i8, item(2)), i8(50)))
-			check @5 ne(len(in$1, 2), 0)
-			check @6 ne(len(in$1, 2), 0)
-			j14%15 = rem(add(rem(i%14, len(in$1, 2)), len(in$1, 2)), len(in$1, 2))
-			if and(and(and(le(0, j12%13), lt(j12%13, len(in$1, 0))), le(0, item(0))), lt(item(0), len(in$1, 1))) {
-				%16 = load in$1(j12%13, item(0), j14%15) @7
-				sum%0 = add(mul(u32(31), sum%0), %16)
-			}
-			group%1 = sub(group%1, div(len(in$1, 2), 2))
-		}
-	}
-	sum%0 = add(sum%0, convert(u32, len(out$0, 2)))
-	if and(le(group%1, div(len(in$1, 1), 2)), ne(item(1), sub(len(in$1, 1), 1))) {
-		store out$0(item(0), item(1), item(2)) @8 = sum%0
-	} else {
-		if not(or(eq(div(item(0), 1), div(len(in$1, 1), 2)), lt(ingroup(2), 0))) {
-			sum%0 = add(sum%0, u32(1))
-			store out$0(item(0), item(1), item(2)) @9 = sum%0
-		}
-	}
-}
-`, celerIndexing8Loops)
-
-// celerIndexing8Loops runs indexing8 on a CPU that has no C compiler.
-func celerIndexing8Loops(call *abi.Call) {
-	out := abi.ViewOf[uint32](call, 0)
-	outLenX := call.Len(0, 2)
-	in := abi.ViewOf[uint32](call, 1)
-	inLenZ := call.Len(1, 0)
-	inLenY := call.Len(1, 1)
-	inLenX := call.Len(1, 2)
-	a := abi.Scalar[int](call, 2)
-	b := abi.Scalar[int](call, 3)
-	originZ := call.Range.Min()[0]
-	originY := call.Range.Min()[1]
-	originX := call.Range.Min()[2]
-	firstZ := (call.Box.Min()[0] - originZ) / 2
-	endZ := (call.Box.Max()[0] - originZ) / 2
-	firstY := (call.Box.Min()[1] - originY) / 2
-	endY := (call.Box.Max()[1] - originY) / 2
-	firstX := (call.Box.Min()[2] - originX) / 4
-	endX := (call.Box.Max()[2] - originX) / 4
-	for groupZ := firstZ; groupZ < endZ; groupZ++ {
-		for groupY := firstY; groupY < endY; groupY++ {
-			for groupX := firstX; groupX < endX; groupX++ {
-				for member := 0; member < 2; member++ {
-					for member2 := 0; member2 < 2; member2++ {
-						for member3 := 0; member3 < 4; member3++ {
-							sum := uint32(inLenZ + inLenY + inLenX + a + b)
-							group := groupX
-							sum = sum + uint32(member3+group)
-							j1 := min(max(originZ+groupZ*2+member, 0), inLenZ-1)
-							j2 := originY + groupY*2 + member2 + member3
-							j3 := min(max(originX+groupX*4+member3, 0), inLenX-1)
-							if 0 <= j2 && j2 < inLenY {
-								v := *in.At3(0, j1, j2, j3)
-								sum = 31*sum + v
-							}
-							for i4, i4End := originX+groupX*4+member3, originX+groupX*4+member3+3; i4 < i4End; i4++ {
-								sum = sum + uint32(i4)
-								if originZ+groupZ*2+member != 1 {
-									j5 := originZ + groupZ*2 + member + 2
-									if j5 < 0 {
-										j5 = j5 + inLenZ
-									} else if inLenZ <= j5 {
-										j5 = j5 - inLenZ
-									}
-									if 0 <= originX+groupX*4+member3 && originX+groupX*4+member3 < inLenY && celerValue(0 <= originX+groupX*4+member3) && originX+groupX*4+member3 < inLenX {
-										v2 := *in.At3(1, j5, originX+groupX*4+member3, originX+groupX*4+member3)
-										sum = 31*sum + v2
-									}
-								}
-							}
-							i8First := -a
-							i8End := min(a, 9223372036854775806) + 1
-							n := i8End - i8First
-							inRow := in.Row(min(max(originY+groupY*2+member2+8-2, 0), inLenZ-1), celerRemInt(celerRemInt(originY+groupY*2+member2, inLenY)+inLenY, inLenY), originX+groupX*4+member3, 1)
-							if i8First < i8End && n > 0 && inRow != nil {
-								inRow = inRow[:1]
-								for i := 0; i < n; i++ {
-									i8 := i8First + i
-									switch {
-									default:
-										sum = sum + uint32(i8)
-										if group-inLenZ <= 3 {
-											if i8 < 0 {
-												break
-											}
-											if inLenY == 0 {
-												call.Fail(2, 0, 0, 0)
-											}
-											if inLenY == 0 {
-												call.Fail(3, 0, 0, 0)
-											}
-											if 0 <= originX+groupX*4+member3 && originX+groupX*4+member3 < inLenX {
-												v3 := inRow[0]
-												sum = 31*sum + v3
-											}
-										}
-										j12 := group
-										i2 := int(int8(originX+groupX*4+member3) * 50)
-										if inLenX == 0 {
-											call.Fail(5, 0, 0, 0)
-										}
-										if inLenX == 0 {
-											call.Fail(6, 0, 0, 0)
-										}
-										j14 := celerRemInt(celerRemInt(i2, inLenX)+inLenX, inLenX)
-										if 0 <= j12 && j12 < inLenZ && 0 <= originZ+groupZ*2+member && originZ+groupZ*2+member < inLenY {
-											v4 := *in.At3(7, j12, originZ+groupZ*2+member, j14)
-											sum = 31*sum + v4
-										}
-										group = group - inLenX/2
-									}
-								}
-							} else {
-								for i8 := i8First; i8 < i8End; i8++ {
-									switch {
-									default:
-										sum = sum + uint32(i8)
-										if group-inLenZ <= 3 {
-											if i8 < 0 {
-												break
-											}
-											j9 := min(max(originY+groupY*2+member2+8-2, 0), inLenZ-1)
-											if inLenY == 0 {
-												call.Fail(2, 0, 0, 0)
-											}
-											if inLenY == 0 {
-												call.Fail(3, 0, 0, 0)
-											}
-											j10 := celerRemInt(celerRemInt(originY+groupY*2+member2, inLenY)+inLenY, inLenY)
-											if 0 <= originX+groupX*4+member3 && originX+groupX*4+member3 < inLenX {
-												v3 := *in.At3(4, j9, j10, originX+groupX*4+member3)
-												sum = 31*sum + v3
-											}
-										}
-										j12 := group
-										i2 := int(int8(originX+groupX*4+member3) * 50)
-										if inLenX == 0 {
-											call.Fail(5, 0, 0, 0)
-										}
-										if inLenX == 0 {
-											call.Fail(6, 0, 0, 0)
-										}
-										j14 := celerRemInt(celerRemInt(i2, inLenX)+inLenX, inLenX)
-										if 0 <= j12 && j12 < inLenZ && 0 <= originZ+groupZ*2+member && originZ+groupZ*2+member < inLenY {
-											v4 := *in.At3(7, j12, originZ+groupZ*2+member, j14)
-											sum = 31*sum + v4
-										}
-										group = group - inLenX/2
-									}
-								}
-							}
-							sum = sum + uint32(outLenX)
-							if group <= inLenY/2 && originY+groupY*2+member2 != inLenY-1 {
-								*out.At3(8, originZ+groupZ*2+member, originY+groupY*2+member2, originX+groupX*4+member3) = sum
-							} else if !((originZ+groupZ*2+member)/1 == inLenY/2 || member3 < 0) {
-								sum = sum + 1
-								*out.At3(9, originZ+groupZ*2+member, originY+groupY*2+member2, originX+groupX*4+member3) = sum
-							}
-						}
-					}
-				}
-			}
+			v4 := *in.At2(5, celerRemInt(itemY-1+4*inLenY, inLenY), itemX)
+			sum = 31*sum + v4
+			v5 := *in.At2(6, itemY, max(itemX-1, 0))
+			sum = 31*sum + v5
+			*out.At2(7, itemY, itemX) = sum
 		}
 	}
 }

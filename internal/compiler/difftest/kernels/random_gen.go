@@ -13,7 +13,6 @@ import (
 // Random lists the kernels of this file.
 var Random = []difftest.Random{
 	{Name: "computing1", Kernel: computing1, Task: computing1Task},
-	{Name: "computing2", Kernel: computing2, Task: computing2Task},
 	{Name: "grouped1", Kernel: grouped1, Task: grouped1Task},
 	{Name: "grouped2", Kernel: grouped2, Task: grouped2Task},
 	{Name: "indexing1", Kernel: indexing1, Task: indexing1Task},
@@ -21,9 +20,9 @@ var Random = []difftest.Random{
 	{Name: "indexing3", Kernel: indexing3, Task: indexing3Task},
 	{Name: "indexing4", Kernel: indexing4, Task: indexing4Task},
 	{Name: "indexing5", Kernel: indexing5, Task: indexing5Task},
-	{Name: "indexing6", Kernel: indexing6, Task: indexing6Task},
-	{Name: "indexing7", Kernel: indexing7, Task: indexing7Task},
-	{Name: "indexing8", Kernel: indexing8, Task: indexing8Task},
+	{Name: "stencil1", Kernel: stencil1, Task: stencil1Task},
+	{Name: "stencil2", Kernel: stencil2, Task: stencil2Task},
+	{Name: "stencil3", Kernel: stencil3, Task: stencil3Task},
 }
 
 // A hash is changed by calls alone, so it records their order.
@@ -283,219 +282,6 @@ loop23:
 		h.add(uint64(e.a) + uint64(e.b[i])<<8 + uint64(e.d)<<24 + floatBits(e.c) + words[i])
 	}
 	out.Set(at.Y, at.X, h.value)
-}
-
-//celer:kernel
-func computing2(at kernel.Item3, out kernel.View3[uint64], whole kernel.View3[[3]uint64], reals kernel.View3[[2]float64], a, b int) {
-	words, floats := whole.At(at.Z, at.Y, at.X), reals.At(at.Z, at.Y, at.X)
-	var h hash
-	var r [3]record
-	v1 := int8(b)
-	v2 := int16(words[0])
-	v3 := int32(words[2])
-	v4 := int64(words[0])
-	v5 := int(a)
-	v6 := uint8(words[0])
-	v7 := uint16(words[2])
-	v8 := uint32(b)
-	v9 := uint64(words[0])
-	v10 := uint(b)
-	v11 := float32(floats[1])
-	v12 := float64(floats[1])
-	switch v10 & 3 {
-	default:
-		switch int16(v8) & 3 {
-		case 1:
-			h.add(floatBits(float64(float32(float32(v8) + 1))))
-			r[v6%3] = record{a: int8(v10), b: [3]uint16{1: choose((r[v6%3] == r[0]), r[2].b[2], 100)}, c: kernel.Ceil(v12)}
-			if v5&3 == 0 {
-				break
-			}
-			fallthrough
-		case 0, 3:
-			h.add(uint64(choose(!((choose((v6 < 3), v8, v8) > 100) && (uint32(r[0].a)&1 == 0)), (int(v5) ^ math.MinInt), int(small(choose((v6 < v6), r[v6%3].c, v12))))))
-		default:
-			r[0], r[wrap(v5, 3)] = r[wrap(v5, 3)], r[0]
-			h.add(uint64(int(h.add(uint64(int(int16(v2)))))))
-			h.add(uint64(int32((min(r[0].a, 7) >> 1))))
-		}
-	case 1:
-	loop13:
-		for i14 := (v5 & 3); i14 < 4; i14++ {
-			h.add(uint64(i14))
-			if choose((uint64(i14)&3 == 0), v1, int8(i14))&3 == 0 {
-				break loop13
-			}
-			if (r[0].d & int32(i14)) < v3 {
-				continue loop13
-			}
-			r[wrap(v5, 3)] = record{a: v1, b: [3]uint16{1: uint16(h.add(uint64(r[wrap(v5, 3)].b[wrap(v5, 3)])))}, c: float64(float64(i14) * float64(i14))}
-			if (r[0] == r[wrap(v5, 3)]) != (v5 > int(i14)) {
-				continue loop13
-			}
-		}
-	case 0, 3:
-	loop15:
-		for i16 := 1 + ((v5 % (v5 | 2)) & 3); i16 <= 9; i16 *= 2 {
-			h.add(uint64(i16))
-			v10 -= uint(((v8 + v8) * 3))
-			if (words[2]*uint64(i16))&1 == 0 {
-				break loop15
-			}
-		}
-		v11 = float32(float32(choose((r[0].c == r[v6%3].c), v11, v11)*min(v11, v11)) - 1e30)
-	}
-	if (v2 | 127) >= (v2 / math.MinInt16) {
-	loop17:
-		for i18 := ((v5 &^ v5) & 3); i18 >= -1; i18 -= 2 {
-			h.add(uint64(i18))
-			v3 = choose(((int16(h.add(uint64(int16(i18))))&2 == 0) || (r[v6%3] == r[v6%3])), int32(small(float64(v12))), r[0].d)
-			if v8 >= min(uint32(i18), v8) {
-				continue loop17
-			}
-			r[0], r[0] = r[0], r[0]
-			r[wrap(v5, 3)].c, v7 = float64(v12-2), uint16(uint32(i18))
-		}
-	loop19:
-		for i20 := int8(124 + ((v5 - -1) & 3)); i20 > 0; i20++ {
-			h.add(uint64(i20))
-			if v5 > int(v2) {
-				break loop19
-			}
-			if float64(v11) < float64(float64(i20)/1e-3) {
-				break loop19
-			}
-		}
-		switch (v3 | v3) & 3 {
-		case 1:
-			h.add(uint64(uint64((int(small(r[wrap(v5, 3)].c)) << (v9 / (v9 | 64))))))
-			v6 -= uint8((max(v10, v10) &^ v10))
-		case 0, 3:
-			r[0], r[v6%3] = r[v6%3], r[0]
-			h.add(uint64((uint(h.add(uint64(v10))) - 1)))
-		default:
-			h.add(uint64(uint32(h.add(uint64((max(v8, v8) << (min(v5, 127) & 63)))))))
-			v4 -= choose(!(((v4*v4)&2 == 0) || (r[wrap(v5, 3)] == r[2])), int64(small(choose((v10&2 == 0), v11, -1))), 100)
-			h.add(uint64(choose((r[wrap(v5, 3)] == r[0]), v5, int(small(float64(v12+2))))))
-		}
-	} else {
-	loop21:
-		for i22 := ((v5 >> v9) & 3); i22 < 4; i22++ {
-			h.add(uint64(i22))
-			h.add(floatBits(float64(float64((choose((v6 == v6), v6, uint8(i22)) - (v6 >> (v5 & 63)))))))
-			r[0], r[v6%3] = r[v6%3], r[0]
-			h.add(uint64(max(uint64(i22), ((v9 * v9) / (uint64(i22) | 1)))))
-			if (uint32(i22) % (v8 | 1)) > (v8 | v8) {
-				break loop21
-			}
-			v1 -= int8((int(small(r[0].c)) + int(i22)))
-			h.add(floatBits(float64(float64(v4))))
-		}
-	}
-	if choose((r[0].d > r[v6%3].d), r[v6%3].d, v3) <= int32(v4) {
-	loop23:
-		for i24 := range ((v5 - -1) & 3) + 1 {
-			h.add(uint64(i24))
-			v11 += v11
-			v6 -= (v6 >> max((words[v6%3]/3), (words[wrap(v5, 3)]/(v9|2))))
-			if v2&3 == 0 {
-				break loop23
-			}
-			if float64(v12) <= float64(v12/r[v6%3].c) {
-				break loop23
-			}
-		}
-	}
-loop25:
-	for i26 := range (int(v4) & 3) + 1 {
-		h.add(uint64(i26))
-		switch -(r[2].a) & 3 {
-		default:
-			r[0] = record{a: (int8(i26) % (r[0].a | 1)), b: [3]uint16{1: -(r[0].b[v6%3])}, c: float64(v12 * r[v6%3].c)}
-		case 1:
-			if (v10 &^ v10) == uint(r[0].d) {
-				break loop25
-			}
-		case 0, 3:
-			h.add(uint64(uint8(bits.OnesCount32(uint32((uint8(bits.TrailingZeros16(uint16(uint8(i26)))) - uint8(uint64(i26))))))))
-		}
-		if uint8(bits.OnesCount8(uint8(v6))) == (v6 & 8) {
-			continue loop25
-		}
-		r[v6%3] = record{a: (v1 + v1), b: [3]uint16{1: uint16(v7)}, c: min(v12, 2)}
-		if max(int32(i26), -1) != int32(i26) {
-			if float32(v11+float32(i26)) > 3 {
-				break loop25
-			}
-			h.add(floatBits(float64(float32(v11))))
-			v2 -= (int16((v7 + r[wrap(v5, 3)].b[v6%3])) << 1)
-		} else if (v10&1 == 0) != (int16(i26)&1 == 0) {
-			h.add(uint64(int(int16(small(v11)))))
-			v8, v3 = (v8 << (v5 & 63)), (v3 - 1)
-		}
-	loop27:
-		for i28 := int8(124 + ((v5 * v5) & 3)); i28 > 0; i28++ {
-			h.add(uint64(i28))
-			r[0], r[wrap(v5, 3)] = r[wrap(v5, 3)], r[0]
-			v12 += choose((r[2] == r[2]), float64(float32(r[v6%3].b[wrap(v5, 3)])), 0.1)
-			r[v6%3] = record{a: (r[wrap(v5, 3)].a * int8(i26)), b: [3]uint16{1: uint16(small(v11))}, c: float64(float64(i28) / float64(i28))}
-			if (v2 ^ v2) >= v2 {
-				continue loop27
-			}
-		}
-	}
-	v11, v1 = float32(v11+v11), r[0].a
-	switch (v2 / (v2 | 64)) & 3 {
-	case 0, 3:
-	loop29:
-		for i30 := (int(v9) & 3); i30 >= -1; i30 -= 2 {
-			h.add(uint64(i30))
-			r[wrap(v5, 3)].c, v8 = max(r[2].c, v12), uint32(bits.Reverse32(uint32(v8)))
-			h.add(uint64(int32(small(float64(r[0].c * float64(r[wrap(v5, 3)].c*r[v6%3].c))))))
-			if kernel.Sqrt(v11) <= v11 {
-				continue loop29
-			}
-		}
-	default:
-		r[wrap(v5, 3)] = record{a: (r[wrap(v5, 3)].a | v1), b: [3]uint16{1: choose((r[2] == r[v6%3]), r[v6%3].b[0], r[wrap(v5, 3)].b[0])}, c: choose((v8 > v8), v12, r[v6%3].c)}
-	case 1:
-		if int64(v6) < v4 {
-			r[v6%3].a += (int8(int64(v2)) % (((v1 << v9) - (v1 >> (v5 & 63))) | 1))
-		}
-		if (v5 <= v5) || (words[2]&2 == 0) {
-			h.add(uint64((uint16(uint8(bits.OnesCount16(uint16(v6)))) >> 1)))
-		} else if min(r[v6%3].d, 3) == 3 {
-			r[v6%3].b[v6%3] += (min((v7<<7), 1) >> (-(max(v5, -2)) & 63))
-			v5 = ^(int(bits.OnesCount32(uint32((v5 - 8)))))
-		}
-		switch v1 & 3 {
-		case 1:
-			v8 = choose((((r[0].b[wrap(v5, 3)] / (v7 | 2)) * (v7 / (v7 | 64))) > ((v7 - r[v6%3].b[2]) * 7)), ((v8 % (v8 | 2)) | uint32(bits.TrailingZeros32(uint32(v8)))), max((v8^100), uint32(h.add(uint64(v8)))))
-			r[wrap(v5, 3)] = record{a: int8(v10), b: [3]uint16{1: min(v7, 2)}, c: float64(r[2].c / 3)}
-		case 0, 3:
-			h.add(uint64((choose(((v5 != 2) || (v11 > v11)), (v2<<words[2]), v2) >> -(choose((v9 > v9), words[0], v9)))))
-			r[0], r[v6%3] = r[v6%3], r[0]
-		default:
-			r[2].a = (int8(bits.OnesCount8(uint8(choose((v8 < 7), r[2].a, 1)))) << 1)
-			r[v6%3].d = (int32((v9 - v9)) | ((v3 &^ r[0].d) >> 7))
-		}
-	}
-	h.add(uint64(v1))
-	h.add(uint64(v2))
-	h.add(uint64(v3))
-	h.add(uint64(v4))
-	h.add(uint64(v5))
-	h.add(uint64(v6))
-	h.add(uint64(v7))
-	h.add(uint64(v8))
-	h.add(uint64(v9))
-	h.add(uint64(v10))
-	h.add(floatBits(float64(v11)))
-	h.add(floatBits(float64(v12)))
-	for i, e := range r {
-		h.add(uint64(e.a) + uint64(e.b[i])<<8 + uint64(e.d)<<24 + floatBits(e.c) + words[i])
-	}
-	out.Set(at.Z, at.Y, at.X, h.value)
 }
 
 //celer:kernel group=2x1x4
@@ -856,117 +642,47 @@ func indexing5(at kernel.Item3, out kernel.View3[uint32], in kernel.View3[uint32
 }
 
 //celer:kernel
-func indexing6(at kernel.Item2, out kernel.View2[uint32], in kernel.View2[uint32], a, b int) {
+func stencil1(at kernel.Item2, out, in kernel.View2[uint32], a, b int) {
 	height, width := in.Size()
 	sum := uint32(height + width + a + b)
-	j1 := wrap((at.Y + 2), height)
-	j2 := min(max((at.X-a), 0), width-1)
-	sum = 31*sum + in.At(j1, j2)
-	if at.X != at.Y {
-		j3 := max(min(a, height-1), 0)
-		j4 := ((at.X + 1) - 5)
-		if j4 >= 0 && j4 < width {
-			sum = 31*sum + in.At(j3, j4)
+	sum = 31*sum + in.At(at.Y, (at.X+2+4*width)%width)
+	sum = 31*sum + in.At(at.Y, at.X)
+	sum = 31*sum + in.At(at.Y, at.X)
+	if at.Y+1 >= 0 && at.Y+1 < height {
+		sum = 31*sum + in.At(at.Y+1, at.X)
+	}
+	if at.Y+1 >= 0 && at.Y+1 < height {
+		sum = 31*sum + in.At(at.Y+1, at.X)
+	}
+	for d := -2; d <= a; d++ {
+		if at.Y+d >= 0 && at.Y+d < height {
+			sum = 31*sum + in.At(at.Y+d, at.X)
 		}
 	}
-	limit, _ := out.Size()
-	sum += uint32(limit)
-	for range a {
-		out.Set(2*at.Y, at.X, sum)
-	}
+	out.Set(at.Y, at.X, sum+out.At(at.Y, at.X))
 }
 
-//celer:kernel group=2x4
-func indexing7(at kernel.Item2, out kernel.View2[uint32], in kernel.View3[uint32], a, b int) {
-	depth, height, width := in.Size()
-	sum := uint32(depth + height + width + a + b)
-	_, local := at.Local()
-	_, group := at.Group()
-	sum += uint32(local + group)
-	j1 := wrap(((at.Y + group) * a), depth)
-	j2 := min(max((local+5), 0), height-1)
-	j3 := at.Y
-	if j3 >= 0 && j3 < width {
-		sum = 31*sum + in.At(j1, j2, j3)
-	}
-	for i4 := b; i4 > 0; i4 -= 2 {
-		sum += uint32(i4)
-		j5 := min(max(((at.Y/max(a, 1))-max(at.Y, b)), 0), depth-1)
-		j6 := (2 - at.X)
-		j7 := wrap((int(int32(a)+120) + height), width)
-		if j6 >= 0 && j6 < height {
-			sum = 31*sum + in.At(j5, j6, j7)
-		}
-		local -= (at.Y + 1)
-	}
-	j8 := int(uint8((a - width/2)))
-	j9 := (at.Y + 4*height) % height
-	j10 := min(max(at.Y, 0), width-1)
-	if uint(j8) < uint(depth) {
-		sum = 31*sum + in.At(j8, j9, j10)
-	}
-	_, limit := out.Size()
-	sum += uint32(limit)
-	out.Set(at.X, at.Y, sum)
+//celer:kernel
+func stencil2(at kernel.Item2, out, in kernel.View2[uint32], a, b int) {
+	height, width := in.Size()
+	sum := uint32(height + width + a + b)
+	sum = 31*sum + in.At(at.Y, at.X)
+	sum = 31*sum + in.At((at.Y+1+4*height)%height, max(at.X+-1, 0))
+	sum = 31*sum + in.At((at.Y+-1+4*height)%height, max(at.X+-3, 0))
+	sum = 31*sum + in.At(at.Y, min(at.X+1, width-1))
+	sum = 31*sum + in.At(at.Y, min(at.X+1, width-1))
+	sum = 31*sum + in.At((at.Y+-3+4*height)%height, min(at.X+2, width-1))
+	out.Set(at.Y, at.X, sum)
 }
 
-//celer:kernel group=2x2x4
-func indexing8(at kernel.Item3, out kernel.View3[uint32], in kernel.View3[uint32], a, b int) {
-	depth, height, width := in.Size()
-	sum := uint32(depth + height + width + a + b)
-	_, _, local := at.Local()
-	_, _, group := at.Group()
-	sum += uint32(local + group)
-	j1 := min(max(at.Z, 0), depth-1)
-	j2 := (at.Y + local)
-	j3 := min(max(at.X, 0), width-1)
-	if j2 >= 0 && j2 < height {
-		sum = 31*sum + in.At(j1, j2, j3)
-	}
-	for i4 := at.X; i4 < at.X+3; i4++ {
-		sum += uint32(i4)
-		if at.Z == 1 {
-			continue
-		}
-		j5 := (at.Z + 2)
-		if j5 < 0 {
-			j5 += depth
-		} else if j5 >= depth {
-			j5 -= depth
-		}
-		j6 := at.X
-		j7 := at.X
-		if j6 >= 0 && j6 < height && j7 >= 0 && j7 < width {
-			sum = 31*sum + in.At(j5, j6, j7)
-		}
-	}
-	for i8 := -a; i8 <= a; i8++ {
-		sum += uint32(i8)
-		if (group - depth) <= 3 {
-			if i8 < 0 {
-				continue
-			}
-			j9 := min(max(((at.Y+8)-2), 0), depth-1)
-			j10 := wrap(at.Y, height)
-			j11 := at.X
-			if j11 >= 0 && j11 < width {
-				sum = 31*sum + in.At(j9, j10, j11)
-			}
-		}
-		j12 := group
-		j13 := at.Z
-		j14 := wrap(int(int8(at.X)*50), width)
-		if j12 >= 0 && j12 < depth && j13 >= 0 && j13 < height {
-			sum = 31*sum + in.At(j12, j13, j14)
-		}
-		group -= width / 2
-	}
-	_, _, limit := out.Size()
-	sum += uint32(limit)
-	if group <= height/2 && at.Y != height-1 {
-		out.Set(at.Z, at.Y, at.X, sum)
-	} else if !((at.Z/1) == height/2 || local < 0) {
-		sum++
-		out.Set(at.Z, at.Y, at.X, sum)
-	}
+//celer:kernel
+func stencil3(at kernel.Item2, out, in kernel.View2[uint32], a, b int) {
+	height, width := in.Size()
+	sum := uint32(height + width + a + b)
+	sum = 31*sum + in.At(at.Y, min(at.X+1, width-1))
+	sum = 31*sum + in.At(at.Y, max(at.X+-1, 0))
+	sum = 31*sum + in.At((at.Y+-3+4*height)%height, min(at.X+2, width-1))
+	sum = 31*sum + in.At((at.Y+-1+4*height)%height, at.X)
+	sum = 31*sum + in.At(at.Y, max(at.X+-1, 0))
+	out.Set(at.Y, at.X, sum)
 }

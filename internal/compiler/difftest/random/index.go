@@ -125,6 +125,10 @@ func (x *indexer) read() {
 		}
 		index = append(index, i)
 	}
+	x.load(index, guards)
+}
+
+func (x *indexer) load(index, guards []string) {
 	if load := fmt.Sprintf("sum = 31*sum + in.At(%s)", join(index)); len(guards) > 0 {
 		x.line("if %s {\n%s\n}", strings.Join(guards, " && "), load)
 	} else {

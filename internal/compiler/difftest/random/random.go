@@ -14,13 +14,13 @@ import (
 // A Batch is the kernels of a run of seeds. One seed always gives the same kernel of a kind.
 type Batch struct {
 	First uint64
-	// Computing, Grouped and Indexing are how many there are of each kind: those that use all types and
-	// statements, those that add barriers and local memory, and those that are all index expressions.
-	Computing, Grouped, Indexing int
+	// The rest are how many there are of each kind: those that use all types and
+	// statements, those that add barriers and local memory, those that are all index expressions, and stencils.
+	Computing, Grouped, Indexing, Stencils int
 }
 
 // Committed is the batch in package kernels.
-var Committed = Batch{First: 1, Computing: 2, Grouped: 2, Indexing: 8}
+var Committed = Batch{First: 1, Computing: 1, Grouped: 2, Indexing: 5, Stencils: 3}
 
 // FileName is what the file of a batch is called.
 const FileName = "random_gen.go"
@@ -32,7 +32,10 @@ func (b Batch) Source(packageName string) ([]byte, error) {
 		name  string
 		count int
 		write func(*writer, string)
-	}{{"computing", b.Computing, (*writer).computing}, {"grouped", b.Grouped, (*writer).grouped}, {"indexing", b.Indexing, (*writer).indexing}} {
+	}{
+		{"computing", b.Computing, (*writer).computing}, {"grouped", b.Grouped, (*writer).grouped},
+		{"indexing", b.Indexing, (*writer).indexing}, {"stencil", b.Stencils, (*writer).stencil},
+	} {
 		for seed := b.First; seed < b.First+uint64(k.count); seed++ {
 			w, name := &writer{Rand: rand.New(rand.NewPCG(seed, uint64(kind))), text: &kernels}, fmt.Sprint(k.name, seed)
 			k.write(w, name)
