@@ -102,7 +102,7 @@ func (d *driver) Reaches(accel.Driver) bool { return false }
 func (d *driver) Release() { d.ctx.Release() }
 
 func (d *driver) Build(p *csource.Program) (accel.Module, error) {
-	options := "-cl-std=CL1.2"
+	options := "-cl-std=CL1.2 -w" // PoCL would print its count of warnings to standard error
 	if d.ExactDivide && !p.Fast {
 		options += " -cl-fp32-correctly-rounded-divide-sqrt"
 	}
