@@ -283,10 +283,13 @@ func TestDoneMayCallTheTransportAndSmallMessagesAllocateNothing(t *testing.T) {
 		const trips = 1000
 		job := m.start(t, 2)
 		balls, first := [2]Payload{dense(pattern(1, 8)), dense(make([]byte, 8))}, MessageID(0)
-		allocs := testing.AllocsPerRun(1, func() {
-			must(t, playRally(job, balls, first, trips))
-			first += trips
-		})
+		allocs := math.Inf(1)
+		for range 3 { // the count is the whole process's, so other goroutines can only add to it
+			allocs = min(allocs, testing.AllocsPerRun(1, func() {
+				must(t, playRally(job, balls, first, trips))
+				first += trips
+			}))
+		}
 		// crypto/tls allocates for each record, and more under the race detector.
 		if perMessage := allocs / (2 * trips); perMessage > 0.1 && m.name != "tls" || perMessage > 4 {
 			t.Errorf("%s: %.2f allocations per message", m.name, perMessage)
