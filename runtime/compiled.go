@@ -94,7 +94,36 @@ func (s *submission) describeCompiled(k *Kernel, call compiled.Call) error {
 	if s.queue.Err() != nil {
 		return nil // its buffers may be ones that were refused
 	}
-	s.addAccesses(kernel, uses, overrides.reads)
+	inferred := s.infer(kernel, uses, overrides.reads)
+	if err := checkRaces(kernel, uses, inferred); err != nil {
+		return err
+	}
+	s.addAccesses(uses, overrides.reads, inferred)
+	return nil
+}
+
+// checkRaces refuses a task whose result is seen to depend on the order of its items, and so on how it is split.
+func checkRaces(kernel *compiled.Kernel, uses []use, inferred []bounds.Access) error {
+	for i := range inferred {
+		races := inferred[i].Races
+		if races == nil {
+			continue
+		}
+		for j := range uses {
+			if uses[j].buffer != uses[i].buffer {
+				continue
+			}
+			switch err := races.Between(ir.ParamID(i), ir.ParamID(j)); {
+			case err == nil:
+			case errors.As(err, new(bounds.Collision)):
+				return fmt.Errorf("%w to %s: %w", ErrOverlappingWrites, uses[i].buffer.label(), err)
+			case i == j:
+				return err
+			default:
+				return fmt.Errorf("%s is passed for both %s and %s: %w", uses[i].buffer.label(), kernel.IR.Params[i].Name, kernel.IR.Params[j].Name, err)
+			}
+		}
+	}
 	return nil
 }
 
@@ -180,8 +209,7 @@ func (o *overrides) add(arg Arg) error {
 
 // addAccesses gives each buffer parameter the access that its binding is made from. Where that reads more
 // than is written, a second one follows all of those. It lies within the first, and so in the same memory.
-func (s *submission) addAccesses(kernel *compiled.Kernel, uses []use, reads []*grid.Mapper) {
-	inferred := s.infer(kernel, uses, reads)
+func (s *submission) addAccesses(uses []use, reads []*grid.Mapper, inferred []bounds.Access) {
 	s.spec.Accesses, s.written = make([]taskgraph.Access, 0, len(uses)), make([]*buffer, 0, len(uses))
 	var second []taskgraph.Access
 	for i, u := range uses {

@@ -14,7 +14,7 @@ import (
 
 // Mistakes that a program may want to tell apart, with [errors.Is].
 var (
-	// ErrOverlappingWrites means that two chunks of one task write the same element.
+	// ErrOverlappingWrites means that two chunks of one task, or two items of a Go kernel, write the same element.
 	ErrOverlappingWrites = taskgraph.ErrOverlappingWrites
 	// ErrReleased means that a task uses a buffer or host object after its release.
 	ErrReleased = taskgraph.ErrReleased

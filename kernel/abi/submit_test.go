@@ -84,6 +84,10 @@ var _ = Describe("Submitting a compiled kernel", func() {
 			*task = samples.ScatterTask(out.Box(), nil, out)
 		}),
 		Entry("a released buffer", "use after release of buffer B0", func(_ *queue, _ *runtime.Kernel, out *runtime.Buffer[int]) { out.Release() }),
+		Entry("one buffer as a stencil's input and output", "B0 is passed for both out and in: samples.go:",
+			func(q *queue, task *runtime.Kernel, out *runtime.Buffer[int]) {
+				*task = samples.ScaleTask(task.Range, out, out, runtime.NewBuffer[int](q, grid.Size()), 1)
+			}),
 		Entry("a Read accessor for what it writes", "argument out: the kernel writes to B0, but is given a Read accessor", func(_ *queue, task *runtime.Kernel, out *runtime.Buffer[int]) {
 			*task = samples.ScatterTask(out.Box(), out.Read(grid.All()), out)
 		}),

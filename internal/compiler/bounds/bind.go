@@ -2,6 +2,7 @@ package bounds
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/celer/celer/grid"
 	"github.com/celer/celer/internal/compiler"
@@ -49,6 +50,7 @@ func (a *Analysis) newBinder() *binder {
 
 // Bind applies the analysis to the arguments of a task, and returns the accesses by parameter, which the
 // caller must not change. overridden, which may be nil, tells which buffers have the caller's own mapper.
+// Bind keeps env.
 func (a *Analysis) Bind(env ir.Env, overridden func(ir.ParamID) bool) (*compiler.Task, []Access) {
 	b, ok := a.binders.Get().(*binder)
 	if !ok {
@@ -132,10 +134,14 @@ func (b *binder) bind() *binding {
 			b.need(c.Site, compiler.Test)
 		}
 	}
+	races := &Races{Analysis: b.Analysis, env: b.env, accesses: result.accesses, declared: slices.Clone(b.declared)}
 	for id, p := range k.Params {
 		if p.Kind == ir.BufferParam || p.Kind == ir.ReductionParam {
 			result.accesses[id] = b.access(ir.ParamID(id), solvable)
 			result.mappers[id] = result.accesses[id].Mapper
+		}
+		if p.Kind == ir.BufferParam && result.accesses[id].Writes && solvable && !b.declared[id] {
+			result.accesses[id].Races = races
 		}
 	}
 	result.checks = compiler.Checks(b.checks)

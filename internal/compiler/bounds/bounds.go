@@ -28,6 +28,8 @@ type Access struct {
 	// Written covers those that it may write, and is a part of Mapper. Where the two differ, the task needs
 	// two accesses to the buffer: one that reads Mapper, and one that reads and writes Written.
 	Written grid.Mapper
+	// Races is set for a buffer whose writes are inferred.
+	Races *Races
 }
 
 // An Analysis is what holds for every task of a kernel. It is safe for concurrent use.
@@ -36,6 +38,10 @@ type Analysis struct {
 	lo, hi  [grid.MaxDims][]*ir.Expr
 	// trace has the interior's bounds as its extra terms: for each axis those of lo, then those of hi.
 	trace *symbolic.Trace
+	// apart says, by parameter, that no two items store one element, whatever the task.
+	apart []bool
+	// neighbours holds, by parameter, the loads that must not meet another item's store.
+	neighbours [][]*symbolic.Access
 
 	binders sync.Pool
 	mutex   sync.Mutex
@@ -47,6 +53,8 @@ func Analyze(k *ir.Kernel) (*Analysis, error) {
 	inner, lo, hi := interior.Of(k)
 	a := &Analysis{program: &compiler.Program{Kernel: k, Interior: inner}, lo: lo, hi: hi, bound: map[string]*binding{}}
 	a.trace = symbolic.Run(k, slices.Concat(lo[0], hi[0], lo[1], hi[1], lo[2], hi[2]))
+	a.findApart()
+	a.findNeighbours()
 	if err := a.checkWrites(); err != nil {
 		return nil, err
 	}

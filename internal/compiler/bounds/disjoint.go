@@ -35,7 +35,7 @@ func (a *Analysis) checkWrites() error {
 			switch {
 			case told&wholeOf(axis) == wholeOf(axis):
 			case fromData:
-				return a.refusal(access.Site, access.Param, "its index depends on data")
+				return a.refusal(access.Site, access.Param, "its index depends on data or on a float")
 			default:
 				return a.refusal(access.Site, access.Param, "its index can be the same for different "+a.coordinate(axis))
 			}
