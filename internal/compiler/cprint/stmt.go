@@ -153,8 +153,12 @@ func (b *body) loop(head string, s ir.Stmt, label ir.Label, list []ir.Stmt, last
 	b.land(label)
 }
 
-// A GPU has no 64-bit integers, so a short loop is unrolled further than its compiler would, to pay less for its counter.
-const unrolled, maxUnrolledNodes = 8, 200
+// A GPU has no 64-bit integers, so a short loop is unrolled further than its compiler would, to pay less for its
+// counter. NVIDIA's two compilers do best with different factors.
+const (
+	unrolledInOpenCL, unrolledInCUDA = "16", "8"
+	maxUnrolledNodes                 = 120
+)
 
 // worthUnrolling leaves a loop of known length to the compiler, which may unroll all of it.
 func worthUnrolling(loop *ir.For) bool {
@@ -188,7 +192,7 @@ func (b *body) counted(s *ir.For) {
 	b.braces("", func() {
 		b.line("const long %s = %s;", to, b.Expr(s.To))
 		if b.Language != C && stride == 1 && worthUnrolling(s) {
-			b.line("#pragma unroll %d", unrolled)
+			b.line("#pragma unroll %s", b.pick("", unrolledInOpenCL, unrolledInCUDA))
 		}
 		b.loop(fmt.Sprintf("for (%s = %s; %[1]s %[3]s %[4]s; %[1]s += %[5]s) ", v, b.Expr(s.From), test, to, b.Expr(ir.Int(s.Step))), s, s.Label, s.Body, last)
 	})

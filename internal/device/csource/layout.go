@@ -103,6 +103,9 @@ func (p *Program) layOut(maxArgs int) {
 	p.spilled = int(unsafe.Sizeof(Tile{}))+8*(p.words+pointers) > maxArgs
 }
 
+// FromGo reports whether the kernel was compiled from Go.
+func (p *Program) FromGo() bool { return p.sig.Compiled != nil }
+
 // UsesTable reports whether a launch must pass a buffer that holds its packed words.
 func (p *Program) UsesTable() bool { return p.Reports || p.spilled }
 

@@ -102,7 +102,10 @@ func (d *driver) Reaches(accel.Driver) bool { return false }
 func (d *driver) Release() { d.ctx.Release() }
 
 func (d *driver) Build(p *csource.Program) (accel.Module, error) {
-	options := "-cl-std=CL1.2 -w" // PoCL would print its count of warnings to standard error
+	options := "-cl-std=CL1.2"
+	if p.FromGo() { // PoCL would print its count of warnings. In a user's source, some are made errors.
+		options += " -w"
+	}
 	if d.ExactDivide && !p.Fast {
 		options += " -cl-fp32-correctly-rounded-divide-sqrt"
 	}
