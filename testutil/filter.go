@@ -164,7 +164,19 @@ func tiedToBuffer(test func(taskgraph.BufferID) bool) []query.Case {
 // OfTransfer picks the commands, instructions and pilots of one transfer.
 func OfTransfer(id cmdgraph.TransferID) Filter {
 	is := func(other cmdgraph.TransferID) bool { return other == id }
-	return query.NewFilter(fmt.Sprintf("OfTransfer(%v)", id), hasTask(id.Task), transferring(is)...)
+	check := func(job *query.Job) error {
+		if err := hasTask(id.Task)(job); err != nil {
+			return err
+		}
+		task := job.Tasks()[id.Task]
+		for b := range task.Buffers {
+			if b.ID == id.Buffer {
+				return nil
+			}
+		}
+		return fmt.Errorf("%v does not use buffer %v", task, id.Buffer)
+	}
+	return query.NewFilter(fmt.Sprintf("OfTransfer(%v)", id), check, transferring(is)...)
 }
 
 func transferring(test func(cmdgraph.TransferID) bool) []query.Case {
@@ -199,7 +211,14 @@ func To(node cmdgraph.NodeID) Filter {
 
 // WithBox picks the sends and pilots of exactly one box.
 func WithBox(box grid.Box) Filter {
-	return query.NewFilter(fmt.Sprintf("WithBox(%v)", box), nil,
+	check := func(job *query.Job) error {
+		holds := func(b *taskgraph.Buffer) bool { return b.Shape.Dims() == box.Dims() && b.Box().Covers(box) }
+		if !box.Empty() && !slices.ContainsFunc(buffersOf(job), holds) {
+			return fmt.Errorf("no %d-D buffer holds %v", box.Dims(), box)
+		}
+		return nil
+	}
+	return query.NewFilter(fmt.Sprintf("WithBox(%v)", box), check,
 		query.On(func(s *instrgraph.Send) bool { return s.Box == box }),
 		query.On(func(p instrgraph.Pilot) bool { return p.Box == box }))
 }

@@ -83,6 +83,8 @@ var _ = Describe("instruction and pilot queries", func() {
 		Entry("a device's memory", func() { c.Memory(2) }, "there is no device D2"),
 		Entry("a node", func() { c.Pilots().To(3) }, "there is no node N3"),
 		Entry("a transfer", func() { c.Pilots().Count(OfTransfer(cmdgraph.TransferID{Task: 9})) }, "there is no task T9"),
+		Entry("a transfer that was left blank", func() { c.Pilots().Count(OfTransfer(cmdgraph.TransferID{})) }, "does not use buffer B0"),
+		Entry("a box", func() { c.Pilots().Count(WithBox(grid.Span(3, 4).By(0, 1))) }, "no 2-D buffer holds"),
 		Entry("a buffer", func() { c.Pilots().Count(OfBuffer(NewTaskContext(t, Layout{}).NewBuffer(grid.Size(12)))) }, "another context"),
 		Entry("a kind without its star", func() { Select[instrgraph.Send](c.Instructions()) }, "can never be of type instrgraph.Send"),
 		Entry("a command among instructions", func() { Select[*cmdgraph.Fence](c.Instructions()) }, "can never be"),

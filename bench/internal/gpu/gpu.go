@@ -49,16 +49,6 @@ func (s setting) run(env *suite.Env, program func(*runtime.Queue) error) error {
 	return runtime.Run(context.Background(), program, runtime.WithDevices(s.kind+":1"), runtime.WithTune(s.tuned), runtime.WithCacheDir(env.Dir))
 }
 
-// noise returns values in [1, 2). Zeros and subnormal numbers would change the timing.
-func noise(n int) []float32 {
-	values, state := make([]float32, n), uint64(1)
-	for i := range values {
-		state = state*6364136223846793005 + 1442695040888963407
-		values[i] = math.Float32frombits(0x3f800000 | uint32(state>>41))
-	}
-	return values
-}
-
 const steps = 100
 
 type stepTask func(items grid.Box, next, cur *runtime.Buffer[float32], c float32) runtime.Kernel
@@ -108,7 +98,7 @@ func waveAgainstCopy(env *suite.Env) (rows []suite.Row, err error) {
 	rate := func(bytesPerCell int, took time.Duration) float64 {
 		return float64(bytesPerCell) * cells * steps / float64(took.Nanoseconds())
 	}
-	start := noise(cells)
+	start := suite.Noise(cells)
 	for i, s := range settings {
 		best, err := race(env, s, grid.Size(side, side), start, waveTask, t, func() error { return t.copies(steps, spare) })
 		if err != nil {
@@ -134,7 +124,7 @@ func againstTwin(work string, s setting, t *twin, best []time.Duration, launches
 
 func stencilAgainstTwin(env *suite.Env) (rows []suite.Row, err error) {
 	const side = 512
-	start := noise(side * side * side)
+	start := suite.Noise(side * side * side)
 	t, err := newTwin("heat", false, 4*len(start))
 	if err != nil {
 		return nil, err
@@ -165,7 +155,7 @@ func gravityAgainstTwins(env *suite.Env) ([]suite.Row, error) {
 
 func attract(env *suite.Env, work, name string, task gravityKernel, settings []setting) (rows []suite.Row, err error) {
 	const n, launches = 1 << 17, 8
-	start := noise(4 * n)
+	start := suite.Noise(4 * n)
 	t, err := newTwin(name, true, 4*len(start))
 	if err != nil {
 		return nil, err

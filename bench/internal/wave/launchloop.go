@@ -96,7 +96,7 @@ func againstLaunchLoop(*suite.Env) (rows []suite.Row, err error) {
 	if i < 0 {
 		return nil, errors.Join(append(problems, errors.New("OpenCL offers no GPU"))...)
 	}
-	start := noise(gpuSide)
+	start := suite.Noise(gpuSide * gpuSide)
 	peer, err := newLaunchLoop(processors[i], start)
 	if err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 
 // BestRound runs the wave on a queue, and returns the time of the fastest of some rounds of steps.
 func BestRound(q *runtime.Queue, side, steps, rounds int) (time.Duration, error) {
-	p := newPond(q, side, noise(side))
+	p := newPond(q, side, suite.Noise(side*side))
 	best, err := suite.Fastest(rounds, func() error { return p.advance(steps) })
 	if err != nil {
 		return 0, err

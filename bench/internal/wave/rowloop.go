@@ -64,7 +64,7 @@ func compareWithRowLoop(form string, limit float64, step stepper) (rows []suite.
 	const steps = 10
 	var pool hostmem.Pool
 	defer pool.Close()
-	start := noise(cpuSide)
+	start := suite.Noise(cpuSide * cpuSide)
 	peer, err := newRowLoop(&pool, cpuSide, start)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package wave
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/celer/celer/bench/internal/suite"
@@ -24,16 +23,6 @@ func Benchmarks() []suite.Benchmark {
 }
 
 const coefficient = 0.0625
-
-// noise returns a field of values in [1, 2). Zeros and subnormal numbers would change the timing.
-func noise(side int) []float32 {
-	field, state := make([]float32, side*side), uint64(1)
-	for i := range field {
-		state = state*6364136223846793005 + 1442695040888963407
-		field[i] = math.Float32frombits(0x3f800000 | uint32(state>>41))
-	}
-	return field
-}
 
 // A pond is the wave in celer.
 type pond struct {
