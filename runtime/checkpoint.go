@@ -1,8 +1,6 @@
 package runtime
 
 import (
-	"bytes"
-	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,38 +48,10 @@ func NewCheckpoints[S any](q *Queue, dir, program string) *Checkpoints[S] {
 	} else if err := checkState(reflect.TypeFor[S](), map[reflect.Type]bool{}); err != nil {
 		q.engine.Fail(fmt.Errorf("%s: %w", site, err))
 	}
+	q.engine.Agree("new checkpoints", "", site, divergence.Fact{Label: "program", Value: program})
 	writer := &checkpointWriter{queue: q, store: checkpoint.NewStore(dir, program, q.Node(), q.Nodes())}
 	q.engine.OnClose(writer.abandon)
 	return &Checkpoints[S]{q, q.NewGroup(), NewHostObject(q, writer)}
-}
-
-// checkState refuses a type of which JSON would silently keep only a part.
-func checkState(t reflect.Type, seen map[reflect.Type]bool) error {
-	pointer := reflect.PointerTo(t)
-	if seen[t] || pointer.Implements(reflect.TypeFor[json.Marshaler]()) || pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
-		return nil
-	}
-	seen[t] = true
-	switch t.Kind() {
-	case reflect.Array, reflect.Slice, reflect.Map, reflect.Pointer:
-		return checkState(t.Elem(), seen)
-	case reflect.Interface:
-		return fmt.Errorf("a checkpoint's state is stored as JSON, which would lose the type in a %v; use a concrete type", t)
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if field.Tag.Get("json") == "-" {
-				continue
-			}
-			if !field.IsExported() && (!field.Anonymous || field.Type.Kind() != reflect.Struct) {
-				return fmt.Errorf("a checkpoint's state is stored as JSON, which would leave out the field %s of %v; export it", field.Name, t)
-			}
-			if err := checkState(field.Type, seen); err != nil {
-				return err
-			}
-		}
-	default:
-	}
-	return nil
 }
 
 // arrays describes the buffers in the order of their names, which is the same on every node.
@@ -96,6 +66,15 @@ func (b Buffers) arrays() (arrays []checkpoint.Array, err error) {
 	return arrays, checkpoint.CheckNames(names)
 }
 
+// buffersFact is what all nodes must agree on. They would wait for each other in vain if only some refused a checkpoint.
+func buffersFact(arrays []checkpoint.Array) divergence.Fact {
+	described := make([]string, len(arrays))
+	for i, a := range arrays {
+		described[i] = fmt.Sprintf("%s (%v of %v)", a.Name, a.Shape, a.Elem)
+	}
+	return divergence.Fact{Label: "buffers", Value: strings.Join(described, ", ")}
+}
+
 // Restore sets *state and overwrites the buffers from the newest whole checkpoint, and reports whether there
 // was one. It names the damaged ones that it passes over in a warning. Call it before the first Save.
 //
@@ -107,6 +86,7 @@ func (c *Checkpoints[S]) Restore(state *S, buffers Buffers) (resumed bool, err e
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", site, err)
 	}
+	q.engine.Agree("restore", "", site, buffersFact(arrays))
 	var (
 		found   *checkpoint.Found
 		refusal error
@@ -129,10 +109,8 @@ func (c *Checkpoints[S]) Restore(state *S, buffers Buffers) (resumed bool, err e
 		return false, refusal
 	}
 
-	var restored S
-	decoder := json.NewDecoder(bytes.NewReader(found.State))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&restored); err != nil {
+	restored, err := decodeState[S](found.State)
+	if err != nil {
 		return false, fmt.Errorf("cannot resume from %s: its state is not a %T: %w", found.Dir, restored, err)
 	}
 	for _, a := range arrays {
@@ -150,8 +128,8 @@ func (c *Checkpoints[S]) Restore(state *S, buffers Buffers) (resumed bool, err e
 // Save makes a checkpoint of node 0's state, and of the buffers as they are after the tasks submitted so far.
 //
 // It returns at once. Each node copies its part of the buffers, and writes that while later tasks run; the
-// next checkpoint and the end of the program wait for it. If it cannot be written the job fails, and the
-// earlier checkpoints stay as they were.
+// next checkpoint and a successful end of the program wait for it. If it cannot be written the job fails, and
+// the earlier checkpoints stay as they were.
 func (c *Checkpoints[S]) Save(state S, buffers Buffers) {
 	q, site := c.queue, c.queue.site()
 	text, err := json.Marshal(&state)
@@ -163,7 +141,7 @@ func (c *Checkpoints[S]) Save(state S, buffers Buffers) {
 		q.engine.Fail(fmt.Errorf("%s: checkpoint: %w", site, err))
 		return
 	}
-	q.engine.Agree("checkpoint", "", site, divergence.Fact{Label: "buffers", Value: strings.Join(slices.Sorted(maps.Keys(buffers)), ", ")})
+	q.engine.Agree("checkpoint", "", site, buffersFact(arrays))
 	turn, parts := c.writer.Affect(), make([]checkpoint.Part, len(arrays))
 	for i, a := range arrays {
 		parts[i].Array = a
@@ -173,6 +151,7 @@ func (c *Checkpoints[S]) Save(state S, buffers Buffers) {
 		(*turn.Value(ch)).start(comm, text, parts, site)
 		return nil
 	}}, site)
+	q.Flush() // look-ahead could hold it back until the end of the program
 }
 
 // Wait returns once the checkpoints saved so far are on disk.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -265,6 +266,63 @@ var _ = Describe("checkpoints", func() {
 		Expect(refusal("crosses", pond)).To(ContainSubstring("it has format 2"))
 	})
 
+	It("refuse a state that lacks a field, unless it may be left out", func() {
+		type before struct{ Runs []struct{ Step int } }
+		type after struct{ Runs []struct{ Step, Seed int } }
+		type optional struct {
+			Seed int `json:",omitzero"`
+			Runs []struct{ Step int }
+		}
+		alone.run(func(q *queue) {
+			runtime.NewCheckpoints[before](q, dir, "p").Save(before{make([]struct{ Step int }, 2)}, nil)
+		})
+		alone.run(func(q *queue) {
+			_, err := runtime.NewCheckpoints[after](q, dir, "p").Restore(&after{}, nil)
+			Expect(err).To(MatchError(ContainSubstring(`lacks the field "Seed"`)))
+		})
+		alone.run(func(q *queue) {
+			Expect(runtime.NewCheckpoints[optional](q, dir, "p").Restore(&optional{}, nil)).To(BeTrue())
+		})
+	})
+
+	It("do not start afresh inside a checkpoint", func() {
+		prepare()
+		dir = newest("")
+		Expect(refusal("crosses", pond)).To(ContainSubstring("is one checkpoint; name the directory that holds it"))
+	})
+
+	It("report nodes that restore different things", func() {
+		prepare()
+		restore := func(q *queue, program, name string) {
+			_, _ = runtime.NewCheckpoints[progress](q, dir, program).Restore(&progress{}, runtime.Buffers{name: counted(q, pondShape)})
+		}
+		Expect(three.fail(func(q *queue) { restore(q, "crosses", []string{"pond", "lake", "pond"}[q.Node()]) })).
+			To(HaveEach(MatchRegexp(`(?s)diverged.*buffers: lake`)))
+		Expect(three.fail(func(q *queue) { restore(q, []string{"crosses", "heat", "crosses"}[q.Node()], "pond") })).
+			To(HaveEach(MatchRegexp(`(?s)diverged.*program: heat`)))
+	})
+
+	It("are not held back by look-ahead", func() {
+		alone.run(func(q *queue) {
+			q.SetLookahead(runtime.LookaheadInfinite)
+			runtime.NewCheckpoints[int](q, dir, "p").Save(1, pond(q))
+			Eventually(filepath.Join(dir, "checkpoint-000001")).Should(BeADirectory())
+		})
+	})
+
+	It("leave no draft when the job fails in the middle of one", func() {
+		reached, gate := make(chan struct{}), make(chan struct{})
+		defer close(gate)
+		Expect(alone.fail(func(q *queue) {
+			runtime.NewCheckpoints[int](q, dir, "p").Save(1, pond(q))
+			Eventually(reached).Should(Receive())
+			Expect(visible(dir)).To(ConsistOf(HavePrefix(".draft-")))
+			q.Submit(runtime.MasterTask{Name: "give up", Go: func(*runtime.Chunk) error { return os.ErrDeadlineExceeded }})
+		}, engine.Configure(func(c *engine.Config) { c.Transport = holdingTransport{c.Transport, reached, gate} }))).
+			To(HaveEach(ContainSubstring("give up")))
+		Expect(visible(dir)).To(BeEmpty())
+	})
+
 	It("never replace those that the job has not restored", func() {
 		prepare()
 		Expect(three.fail(func(q *queue) { runtime.NewCheckpoints[int](q, dir, "heat").Save(1, pond(q)) })).
@@ -291,6 +349,11 @@ var _ = Describe("checkpoints", func() {
 		Expect(alone.fail(func(q *queue) { runtime.NewCheckpoints[hidden](q, dir, "p") })).To(HaveEach(ContainSubstring("leave out the field step")))
 		Expect(alone.fail(func(q *queue) { runtime.NewCheckpoints[map[string]any](q, dir, "p") })).To(HaveEach(ContainSubstring("use a concrete type")))
 		Expect(alone.fail(func(q *queue) { runtime.NewCheckpoints[float64](q, dir, "p").Save(math.NaN(), nil) })).To(HaveEach(ContainSubstring("NaN")))
+		type stamped struct {
+			time.Time
+			Step int
+		}
+		Expect(alone.fail(func(q *queue) { runtime.NewCheckpoints[*stamped](q, dir, "p") })).To(HaveEach(ContainSubstring("only the embedded time.Time")))
 		Expect(dir).NotTo(BeAnExistingFile())
 	})
 })

@@ -54,6 +54,9 @@ func (d *directory) claim() error {
 		if d.lock != nil {
 			return nil
 		}
+		if _, err := os.Stat(filepath.Join(d.path, manifestName)); err == nil && strings.HasPrefix(filepath.Base(d.path), checkpointPrefix) {
+			return fmt.Errorf("%s is one checkpoint; name the directory that holds it", d.path)
+		}
 		if err := os.MkdirAll(d.path, 0o777); err != nil {
 			return err
 		}
@@ -66,21 +69,31 @@ func (d *directory) claim() error {
 			return errors.Join(fmt.Errorf("%s is in use by another job", d.path), lock.Close())
 		}
 		d.lock = lock
-		entries, err := os.ReadDir(d.path)
-		for _, entry := range entries {
-			if strings.HasPrefix(entry.Name(), draftPrefix) {
-				_ = os.RemoveAll(filepath.Join(d.path, entry.Name())) // at worst it wastes space
-			}
-		}
-		return err
+		return d.removeDrafts()
 	})
 }
 
+func (d *directory) removeDrafts() error {
+	entries, err := os.ReadDir(d.path)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), draftPrefix) {
+			// Under another name, a writer that still runs adds no files to it. At worst it wastes space.
+			if name := filepath.Join(d.path, newDraftName()); os.Rename(filepath.Join(d.path, entry.Name()), name) == nil {
+				_ = os.RemoveAll(name)
+			}
+		}
+	}
+	return err
+}
+
+// close removes what this job leaves half done, as the process may exit before its writer does that.
 func (d *directory) close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.closed = true; d.lock != nil {
-		_ = d.lock.Close() // nothing was written
+		_ = d.removeDrafts() // the next job tries again
+		_ = d.lock.Close()   // nothing was written
+		d.lock = nil
 	}
 }
 

@@ -70,7 +70,8 @@ func (s *Store) Find(team agree.Team, arrays []Array, passedOver func(error)) (*
 		return &Found{dir, m.State}, nil
 	}
 	if len(damaged) > 0 {
-		return nil, fmt.Errorf("no checkpoint is whole; remove them to start afresh: %s", strings.ReplaceAll(errors.Join(damaged...).Error(), "\n", "; "))
+		return nil, fmt.Errorf("no checkpoint is whole: %s; if all nodes see the directory and may read its files, remove them to start afresh",
+			strings.ReplaceAll(errors.Join(damaged...).Error(), "\n", "; "))
 	}
 	s.whole = 0
 	return nil, nil

@@ -93,7 +93,7 @@ func (c call) createDraft(p *plan, parts []Part) error {
 	}
 	p.Draft = newDraftName()
 	draft := filepath.Join(c.dir.path, p.Draft)
-	if err := os.Mkdir(draft, 0o777); err != nil {
+	if err := c.dir.change(func() error { return os.Mkdir(draft, 0o777) }); err != nil {
 		return err
 	}
 	for _, part := range parts {
