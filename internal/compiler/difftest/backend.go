@@ -126,13 +126,13 @@ type Target struct {
 	Layouts []Layout
 }
 
-// Targets returns what this machine can run. Compiling takes most of the time, and each node compiles its own
-// OpenCL, so unless it is thorough it leaves out a second C compiler, and OpenCL on the CPU of several nodes.
+// Targets returns what this machine can run. Compiling takes most of the time, and depends on the layout, so
+// unless it is thorough it leaves out a second C compiler, and most layouts of C and of OpenCL on the CPU.
 func Targets(thorough bool) []Target {
 	all := []Layout{Single, Slabs, Tiles}
-	targets := []Target{{GoLoops(), all}, {Native("cc"), all}, {OpenCL(), []Layout{OneNode}}}
+	targets := []Target{{GoLoops(), all}, {Native("cc"), []Layout{Tiles}}, {OpenCL(), []Layout{OneNode}}}
 	if thorough {
-		targets = append(targets[:2], Target{OpenCL(), all}, Target{OpenCL().AsSmallGPU(), []Layout{OneNode}})
+		targets = []Target{{GoLoops(), all}, {Native("cc"), all}, {OpenCL(), all}, {OpenCL().AsSmallGPU(), []Layout{OneNode}}}
 		if clang := Native("clang"); clang.Missing == nil {
 			targets = append(targets, Target{clang, []Layout{Tiles}})
 		}

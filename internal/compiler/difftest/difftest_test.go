@@ -8,22 +8,34 @@ import (
 	"github.com/celer/celer/internal/compiler/difftest/kernels"
 )
 
-func everywhere(t *testing.T, cases []difftest.Case) {
+// everywhere runs cases on each target. In a quick run, OpenCL on the CPU gets the sample: it is the slowest to compile.
+func everywhere(t *testing.T, cases, sample []difftest.Case) {
 	t.Parallel()
 	for _, target := range difftest.Targets(thorough) {
 		t.Run(target.Name, func(t *testing.T) {
 			t.Parallel()
+			cases := cases
+			if !thorough && target.Name == difftest.OpenCL().Name {
+				cases = sample
+			}
 			difftest.Compare(t, target.Backend, cases, target.Layouts...)
 		})
 	}
 }
 
-func TestWrittenKernelsMeanWhatTheyDoInGo(t *testing.T) { everywhere(t, kernels.Written()) }
+func TestWrittenKernelsMeanWhatTheyDoInGo(t *testing.T) {
+	cases := kernels.Written()
+	everywhere(t, cases, cases)
+}
 
-func TestFaultsFailTheJobWithTheirLine(t *testing.T) { everywhere(t, kernels.Faults()) }
+func TestFaultsFailTheJobWithTheirLine(t *testing.T) {
+	cases := kernels.Faults()
+	everywhere(t, cases, cases)
+}
 
 func TestRandomKernelsMeanWhatTheyDoInGo(t *testing.T) {
-	everywhere(t, difftest.Cases(t, kernels.Random, 1))
+	cases := difftest.Cases(t, kernels.Random, 1)
+	everywhere(t, cases, []difftest.Case{cases[0], cases[len(cases)/2], cases[len(cases)-1]})
 }
 
 func TestInferredRegionsContainEveryAccess(t *testing.T) {
