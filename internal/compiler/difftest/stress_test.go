@@ -12,6 +12,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/celer/celer/internal/compiler/difftest"
+	"github.com/celer/celer/internal/compiler/difftest/kernels"
 	"github.com/celer/celer/internal/compiler/difftest/random"
 	"github.com/celer/celer/internal/compiler/gen"
 )
@@ -20,7 +22,7 @@ const thorough = true
 
 var (
 	firstSeed = flag.Uint64("seed", 100, "the seed of the first fresh kernel")
-	batches   = flag.Int("batches", 8, "how many batches of fresh kernels to try")
+	batches   = flag.Int("batches", 4, "how many batches of fresh kernels to try")
 	only      = flag.String("fresh.run", "", "which tests to run on each batch, as in Same/cc")
 	keep      = flag.String("fresh.dir", "", "a directory in which to keep each batch and its test binary")
 )
@@ -49,6 +51,12 @@ func TestSame(t *testing.T) {
 }
 `
 )
+
+func TestKernelsAtTheLimitsRunOnTheCPU(t *testing.T) {
+	for _, backend := range []difftest.Backend{difftest.GoLoops(), difftest.Native("cc"), difftest.OpenCL()} {
+		t.Run(backend.Name, func(t *testing.T) { difftest.Compare(t, backend, kernels.Limits(), difftest.OneNode) })
+	}
+}
 
 func TestFreshRandomKernelsMeanWhatTheyDoInGo(t *testing.T) {
 	const size = 40

@@ -1236,6 +1236,351 @@ func celerControlLoops(call *abi.Call) {
 	}
 }
 
+// largeArrayTask returns a task that runs largeArray for each of the items.
+func largeArrayTask(items grid.Box, data *runtime.Buffer[uint64]) runtime.Kernel {
+	return celerLargeArray.Task(items, data)
+}
+
+var _ func(kernel.Item1, kernel.View1[uint64]) = largeArray
+
+var celerLargeArray = abi.NewKernel(`celer ir 1
+kernel "largeArray" dims 1
+buffer $0 "data" u64 dims 1
+var %0 "table" [32000]u64
+var %1 "v" u64
+var %2 "i" int
+var %3 "" int
+var %4 "" int
+var %5 "" int
+site @0 buffer "limits.go:34"
+site @1 shift "limits.go:36"
+site @2 array "limits.go:36"
+site @3 array "limits.go:38"
+site @4 array "limits.go:38"
+site @5 buffer "limits.go:38"
+body {
+	table%0 = zero([32000]u64)
+	v%1 = load data$0(item(0)) @0
+	for ^1 i%2 from 0 to 50 by 1 {
+		check @1 le(0, i%2)
+		%3 = convert(int, rem(shr(v%1, convert(u64, i%2)), u64(32000)))
+		check @2 and(le(0, %3), lt(%3, 32000)), %3, 32000
+		table%0[%3] = add(element(table%0, %3), convert(u64, i%2))
+	}
+	%4 = convert(int, rem(v%1, u64(32000)))
+	check @3 and(le(0, %4), lt(%4, 32000)), %4, 32000
+	%5 = convert(int, rem(shr(v%1, u64(9)), u64(32000)))
+	check @4 and(le(0, %5), lt(%5, 32000)), %5, 32000
+	store data$0(item(0)) @5 = add(element(table%0, %4), element(table%0, %5))
+}
+`, celerLargeArrayLoops)
+
+// celerLargeArrayLoops runs largeArray on a CPU that has no C compiler.
+func celerLargeArrayLoops(call *abi.Call) {
+	data := abi.ViewOf[uint64](call, 0)
+	firstX := call.Box.Min()[0]
+	endX := call.Box.Max()[0]
+	for itemX := firstX; itemX < endX; itemX++ {
+		table := [32000]uint64{}
+		v := *data.At1(0, itemX)
+		for i := 0; i < 50; i++ {
+			if !(0 <= i) {
+				call.Fail(1, 0, 0, 0)
+			}
+			v2 := int(v >> uint64(i) % 32000)
+			if !(0 <= v2 && v2 < 32000) {
+				call.Fail(2, v2, 32000, 0)
+			}
+			table[celerWithin(v2, 32000)] = table[celerWithin(v2, 32000)] + uint64(i)
+		}
+		v3 := int(v % 32000)
+		if !(0 <= v3 && v3 < 32000) {
+			call.Fail(3, v3, 32000, 0)
+		}
+		v4 := int(v >> 9 % 32000)
+		if !(0 <= v4 && v4 < 32000) {
+			call.Fail(4, v4, 32000, 0)
+		}
+		*data.At1(5, itemX) = table[celerWithin(v3, 32000)] + table[celerWithin(v4, 32000)]
+	}
+}
+
+// largeGroupTask returns a task that runs largeGroup for each of the items.
+func largeGroupTask(items grid.Box, data *runtime.Buffer[uint64]) runtime.Kernel {
+	return celerLargeGroup.Task(items, data)
+}
+
+var _ func(kernel.Item1, kernel.View1[uint64], *[512]uint64) = largeGroup
+
+var celerLargeGroup = abi.NewKernel(`celer ir 1
+kernel "largeGroup" dims 1 group 512
+buffer $0 "data" u64 dims 1
+local $1 "tile" [512]u64
+var %0 "table" [1000]u64
+var %1 "v" u64
+var %2 "" int
+var %3 "" int
+var %4 "" int
+var %5 "" u64
+var %6 "" int
+site @0 buffer "limits.go:44"
+site @1 array "limits.go:45"
+site @2 array "limits.go:45"
+site @3 array "limits.go:47"
+site @4 array "limits.go:47"
+site @5 array "limits.go:47"
+site @6 buffer "limits.go:47"
+body {
+	table%0 = zero([1000]u64)
+	v%1 = load data$0(item(0)) @0
+	%2 = convert(int, rem(v%1, u64(1000)))
+	check @1 and(le(0, %2), lt(%2, 1000)), %2, 1000
+	table%0[%2] = v%1
+	check @2 and(le(0, ingroup(0)), lt(ingroup(0), 512)), ingroup(0), 512
+	store tile$1[ingroup(0)] = v%1
+	barrier "limits.go:46"
+	%3 = convert(int, rem(v%1, u64(1000)))
+	check @3 and(le(0, %3), lt(%3, 1000)), %3, 1000
+	%4 = sub(511, ingroup(0))
+	check @4 and(le(0, %4), lt(%4, 512)), %4, 512
+	%5 = load tile$1[%4]
+	%6 = convert(int, rem(%5, u64(1000)))
+	check @5 and(le(0, %6), lt(%6, 1000)), %6, 1000
+	store data$0(item(0)) @6 = add(element(table%0, %3), element(table%0, %6))
+}
+`, celerLargeGroupLoops)
+
+// celerLargeGroupLoops runs largeGroup on a CPU that has no C compiler.
+func celerLargeGroupLoops(call *abi.Call) {
+	data := abi.ViewOf[uint64](call, 0)
+	originX := call.Range.Min()[0]
+	firstX := (call.Box.Min()[0] - originX) / 512
+	endX := (call.Box.Max()[0] - originX) / 512
+	for groupX := firstX; groupX < endX; groupX++ {
+		tile := [512]uint64{}
+		table := [512][1000]uint64{}
+		v := [512]uint64{}
+		memberFirst := 0
+		memberEnd := 512
+		n := memberEnd - memberFirst
+		dataRow := data.Row(0, 0, originX+groupX*512+memberFirst, n)
+		if memberFirst < memberEnd && n > 0 && dataRow != nil {
+			dataRow = dataRow[:n]
+			for i := 0; i < n; i++ {
+				member := memberFirst + i
+				table[member] = [1000]uint64{}
+				v2 := dataRow[i]
+				v[member] = v2
+				v3 := int(v[member] % 1000)
+				if !(0 <= v3 && v3 < 1000) {
+					call.Fail(1, v3, 1000, 0)
+				}
+				table[member][celerWithin(v3, 1000)] = v[member]
+				if !(0 <= member && member < 512) {
+					call.Fail(2, member, 512, 0)
+				}
+				tile[member] = v[member]
+			}
+		} else {
+			for member := memberFirst; member < memberEnd; member++ {
+				table[member] = [1000]uint64{}
+				v2 := *data.At1(0, originX+groupX*512+member)
+				v[member] = v2
+				v3 := int(v[member] % 1000)
+				if !(0 <= v3 && v3 < 1000) {
+					call.Fail(1, v3, 1000, 0)
+				}
+				table[member][celerWithin(v3, 1000)] = v[member]
+				if !(0 <= member && member < 512) {
+					call.Fail(2, member, 512, 0)
+				}
+				tile[member] = v[member]
+			}
+		}
+		member2First := 0
+		member2End := 512
+		n2 := member2End - member2First
+		dataRow2 := data.Row(0, 0, originX+groupX*512+member2First, n2)
+		if member2First < member2End && n2 > 0 && dataRow2 != nil {
+			dataRow2 = dataRow2[:n2]
+			for i2 := 0; i2 < n2; i2++ {
+				member2 := member2First + i2
+				v4 := int(v[member2] % 1000)
+				if !(0 <= v4 && v4 < 1000) {
+					call.Fail(3, v4, 1000, 0)
+				}
+				v5 := 511 - member2
+				if !(0 <= v5 && v5 < 512) {
+					call.Fail(4, v5, 512, 0)
+				}
+				v6 := tile[v5&511]
+				v7 := int(v6 % 1000)
+				if !(0 <= v7 && v7 < 1000) {
+					call.Fail(5, v7, 1000, 0)
+				}
+				dataRow2[i2] = table[member2][celerWithin(v4, 1000)] + table[member2][celerWithin(v7, 1000)]
+			}
+		} else {
+			for member2 := member2First; member2 < member2End; member2++ {
+				v4 := int(v[member2] % 1000)
+				if !(0 <= v4 && v4 < 1000) {
+					call.Fail(3, v4, 1000, 0)
+				}
+				v5 := 511 - member2
+				if !(0 <= v5 && v5 < 512) {
+					call.Fail(4, v5, 512, 0)
+				}
+				v6 := tile[v5&511]
+				v7 := int(v6 % 1000)
+				if !(0 <= v7 && v7 < 1000) {
+					call.Fail(5, v7, 1000, 0)
+				}
+				*data.At1(6, originX+groupX*512+member2) = table[member2][celerWithin(v4, 1000)] + table[member2][celerWithin(v7, 1000)]
+			}
+		}
+	}
+}
+
+// largeScalarTask returns a task that runs largeScalar for each of the items.
+func largeScalarTask(items grid.Box, data *runtime.Buffer[uint64], table [1500]uint64) runtime.Kernel {
+	return celerLargeScalar.Task(items, data, runtime.Scalar(table))
+}
+
+var _ func(kernel.Item1, kernel.View1[uint64], [1500]uint64) = largeScalar
+
+var celerLargeScalar = abi.NewKernel(`celer ir 1
+kernel "largeScalar" dims 1
+buffer $0 "data" u64 dims 1
+scalar $1 "table" [1500]u64
+var %0 "" u64
+var %1 "" int
+site @0 buffer "limits.go:52"
+site @1 array "limits.go:52"
+site @2 buffer "limits.go:52"
+body {
+	%0 = load data$0(item(0)) @0
+	%1 = convert(int, rem(%0, u64(1500)))
+	check @1 and(le(0, %1), lt(%1, 1500)), %1, 1500
+	store data$0(item(0)) @2 = element(table$1, %1)
+}
+`, celerLargeScalarLoops)
+
+// celerLargeScalarLoops runs largeScalar on a CPU that has no C compiler.
+func celerLargeScalarLoops(call *abi.Call) {
+	data := abi.ViewOf[uint64](call, 0)
+	table := abi.Scalar[[1500]uint64](call, 1)
+	firstX := call.Box.Min()[0]
+	endX := call.Box.Max()[0]
+	for itemX := firstX; itemX < endX; itemX++ {
+		if itemX == firstX && firstX < endX {
+			n := endX - firstX
+			dataRow := data.Row(0, 0, firstX, n)
+			if dataRow != nil {
+				dataRow = dataRow[:n]
+				for i := 0; i < n; i++ {
+					v := dataRow[i]
+					v2 := int(v % 1500)
+					if !(0 <= v2 && v2 < 1500) {
+						call.Fail(1, v2, 1500, 0)
+					}
+					dataRow[i] = table[celerWithin(v2, 1500)]
+				}
+				itemX = endX - 1
+				continue
+			}
+		}
+		v := *data.At1(0, itemX)
+		v2 := int(v % 1500)
+		if !(0 <= v2 && v2 < 1500) {
+			call.Fail(1, v2, 1500, 0)
+		}
+		*data.At1(2, itemX) = table[celerWithin(v2, 1500)]
+	}
+}
+
+// farOutTask returns a task that runs farOut for each of the items.
+func farOutTask(items grid.Box, out, nothing *runtime.Buffer[int], top int) runtime.Kernel {
+	return celerFarOut.Task(items, out, nothing, runtime.Scalar(top))
+}
+
+var _ func(kernel.Item1, kernel.View1[int], kernel.View1[int], int) = farOut
+
+var celerFarOut = abi.NewKernel(`celer ir 1
+kernel "farOut" dims 1
+buffer $0 "out" int dims 1
+buffer $1 "nothing" int dims 1
+scalar $2 "top" int
+var %0 "sum" int
+var %1 "i" int
+var %2 "i" int
+var %3 "i" int
+var %4 "" int
+var %5 "" int
+site @0 buffer "limits.go:67"
+site @1 divisor "limits.go:69"
+site @2 buffer "limits.go:69"
+body {
+	sum%0 = mul(item(0), item(0))
+	for ^1 i%1 from sub(top$2, rem(item(0), 9)) to sub(top$2, 2) by 2 {
+		sum%0 = add(sum%0, i%1)
+	}
+	for ^3 i%2 from add(-9223372036854775808, rem(item(0), 5)) to -9223372036854775808 by -1 {
+		sum%0 = bitxor(sum%0, i%2)
+	}
+	for ^5 i%3 from 0 to len(nothing$1, 0) by 1 {
+		%4 = load nothing$1(i%3) @0
+		sum%0 = add(sum%0, %4)
+	}
+	%5 = shr(item(0), u64(31))
+	check @1 ne(%5, 0)
+	store out$0(sub(item(0), rangemin(0))) @2 = div(sum%0, %5)
+}
+`, celerFarOutLoops)
+
+// celerFarOutLoops runs farOut on a CPU that has no C compiler.
+func celerFarOutLoops(call *abi.Call) {
+	out := abi.ViewOf[int](call, 0)
+	nothing := abi.ViewOf[int](call, 1)
+	nothingLenX := call.Len(1, 0)
+	top := abi.Scalar[int](call, 2)
+	originX := call.Range.Min()[0]
+	firstX := call.Box.Min()[0]
+	endX := call.Box.Max()[0]
+	for itemX := firstX; itemX < endX; itemX++ {
+		sum := itemX * itemX
+		for i, iEnd := top-itemX%9, top-2; i < iEnd; i += 2 {
+			sum = sum + i
+			if uint64(iEnd-i) <= 2 {
+				break
+			}
+		}
+		for i2 := -9223372036854775808 + itemX%5; i2 > -9223372036854775808; i2-- {
+			sum = sum ^ i2
+		}
+		i3First := 0
+		i3End := nothingLenX
+		n := i3End - i3First
+		nothingRow := nothing.Row(0, 0, i3First, n)
+		if i3First < i3End && n > 0 && nothingRow != nil {
+			nothingRow = nothingRow[:n]
+			for i4 := 0; i4 < n; i4++ {
+				v := nothingRow[i4]
+				sum = sum + v
+			}
+		} else {
+			for i3 := i3First; i3 < i3End; i3++ {
+				v := *nothing.At1(0, i3)
+				sum = sum + v
+			}
+		}
+		v2 := itemX >> 31
+		if v2 == 0 {
+			call.Fail(1, 0, 0, 0)
+		}
+		*out.At1(2, itemX-originX) = celerDivInt(sum, v2)
+	}
+}
+
 // integersTask returns a task that runs integers for each of the items.
 func integersTask(items grid.Box, out *runtime.Buffer[everyInteger], in *runtime.Buffer[uint64]) runtime.Kernel {
 	return celerIntegers.Task(items, out, in)
