@@ -90,7 +90,7 @@ func floatOperations[T kernel.Float](a, b T) (r floatResults[T]) {
 	r.Arithmetic = [5]T{a + b, a - b, a * b, a / b, -a}
 	r.Rounded = [5]T{kernel.Floor(a), kernel.Ceil(a), kernel.Trunc(a), kernel.Round(a), kernel.RoundToEven(a)}
 	r.Min, r.Max, r.Abs, r.Sqrt = min(a, b), max(a, b), kernel.Abs(a), kernel.Sqrt(a)
-	r.Mod, r.FMA = kernel.Mod(a, b), kernel.FMA(a, b, -T(a*b))
+	r.Mod, r.FMA = kernel.Mod(a, b), kernel.FMA(a, b, -T(a*b)) //nolint:unconvert // it rounds
 	if !kernel.IsNaN(b) {
 		r.Copysign = kernel.Copysign(a, b)
 	}
@@ -182,7 +182,7 @@ type complexOf[T kernel.Float] struct{ Re, Im T }
 
 // times rounds each product, which keeps the Go compiler from fusing it in the plain function.
 func (a complexOf[T]) times(b complexOf[T]) complexOf[T] {
-	return complexOf[T]{T(a.Re*b.Re) - T(a.Im*b.Im), T(a.Re*b.Im) + T(a.Im*b.Re)}
+	return complexOf[T]{T(a.Re*b.Re) - T(a.Im*b.Im), T(a.Re*b.Im) + T(a.Im*b.Re)} //nolint:unconvert // it rounds
 }
 
 //celer:kernel
