@@ -170,6 +170,9 @@ func (c *Limits) Choose(sig *Signature, l *device.Launch, candidate tune.Candida
 		return Choice{}, fmt.Errorf("a work group of %v has %d items, and %s allows %d", sig.Group, sig.Group.Area(), c.Name, c.MaxGroup)
 	}
 	sig.Walk, sig.Each, sig.Along = c.walk(sig), 1, max(sig.Dims-1, 0)
+	// PoCL 3.1 aborts the process on some loops with barriers and several exits. It would run the group on
+	// one thread anyway.
+	sig.Solo = !c.Wide && sig.Walk == Grouped && sig.Compiled != nil && breaksAroundBarrier(sig.Compiled.Kernel)
 	if sig.Walk == Direct || sig.Walk == Interleaved {
 		sig.Each = candidate.Items
 	}
@@ -243,4 +246,26 @@ func (c *Limits) chooseGathers(sig *Signature, l *device.Launch) int {
 	}
 	worthwhile := max(cheapCells, min(l.Box.Area(), SlotBytes)*cellsPerItem)
 	return max(1, min(SlotBytes/bytes, worthwhile/cells))
+}
+
+// breaksAroundBarrier reports whether some loop holds both a barrier and a break.
+func breaksAroundBarrier(k *ir.Kernel) bool {
+	for s := range ir.Statements(k.Body) {
+		switch s.(type) {
+		case *ir.Loop, *ir.For:
+		default:
+			continue
+		}
+		var waits, breaks bool
+		body, _ := ir.Bodies(s)
+		for inner := range ir.Statements(body) {
+			_, isBarrier := inner.(*ir.Barrier)
+			_, isBreak := inner.(*ir.Break)
+			waits, breaks = waits || isBarrier, breaks || isBreak
+		}
+		if waits && breaks {
+			return true
+		}
+	}
+	return false
 }

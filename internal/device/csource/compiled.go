@@ -6,6 +6,7 @@ import (
 
 	"github.com/celer/celer/internal/compiler/cprint"
 	"github.com/celer/celer/internal/compiler/ir"
+	"github.com/celer/celer/internal/compiler/serial"
 )
 
 // maxAlign is the widest access, in bytes, that GPUs have.
@@ -30,6 +31,9 @@ type backend struct {
 // compiled writes the program of a kernel that was compiled from Go.
 func (g *generator) compiled(dialect *Dialect) error {
 	k, interior := g.sig.Compiled.Kernel, g.sig.Compiled.Interior
+	if g.sig.Solo {
+		k = serial.Group(k)
+	}
 	g.Reports, g.Fast = g.sig.Checks.Any(), k.Fast
 	b := &backend{generator: g, kernel: k, printer: cprint.Printer{Language: dialect.Language, Checks: g.sig.Checks}}
 	b.printer.Backend = b
@@ -76,6 +80,9 @@ func (b *backend) param(i int) error {
 		b.functions.line("celer_inline %s celer_first_%s(%s) { return celer_c->celer_p%d_0 + %s; }",
 			b.buffer(a), a.name, indexFormals(a.Dims), i, bufferWords{b.start[i], a.Dims}.position(0, a.Small))
 	case ir.LocalParam:
+		if b.sig.Solo {
+			break // it is a variable
+		}
 		unit := min(align, 4)
 		b.before.line("\tfor (uint i = (uint)celer_member(0); i < %d; i += %d) ((celer_local %s*)%s)[i] = 0;\n\tceler_barrier();",
 			a.Size/unit, b.sig.Group.Area(), map[int]string{1: "uchar", 2: "ushort", 4: "uint"}[unit], b.shared(a, 1))

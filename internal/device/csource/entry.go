@@ -21,7 +21,7 @@ type bodies struct {
 // entry writes the main kernel.
 func (g *generator) entry(out *section) {
 	attribute := ""
-	if g.sig.Walk == Grouped {
+	if g.sig.Walk == Grouped && !g.sig.Solo {
 		attribute = fmt.Sprintf("celer_group_of(%d) ", g.sig.Group.Area())
 	}
 	out.line("celer_kernel %svoid %s(%s) {", attribute, Entry, strings.Join(g.formals, ", "))

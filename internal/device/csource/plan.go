@@ -13,6 +13,7 @@ import (
 type Plan struct {
 	dims   int
 	walk   Walk
+	solo   bool       // a group has one thread, whatever its size
 	group  grid.Point // threads in a group
 	groups grid.Point // groups in a full grid
 	step   grid.Point // items of a thread, under the Blocked walk
@@ -24,7 +25,7 @@ type Plan struct {
 // Plan returns the plan for a box, given the largest group with which the compiled program runs.
 func (c *Limits) Plan(sig *Signature, choice Choice, box grid.Box, maxGroup int) Plan {
 	maxThreads := choice.maxThreads
-	pl := Plan{dims: sig.Dims, walk: sig.Walk, each: 1, group: grid.Point{1, 1, 1}, groups: grid.Point{1, 1, 1}}
+	pl := Plan{dims: sig.Dims, walk: sig.Walk, solo: sig.Solo, each: 1, group: grid.Point{1, 1, 1}, groups: grid.Point{1, 1, 1}}
 	lens := grid.Point{box.Len(0), box.Len(1), box.Len(2)}
 	pl.span = lens
 	budget := maxGridGroups
@@ -109,7 +110,9 @@ func (pl *Plan) Grid(t *Tile) Grid {
 		g.Groups[d], g.Group[d] = min(pl.groups[axis], ceilDiv(threads[axis], pl.group[axis])), pl.group[axis]
 	}
 	if pl.walk == Grouped {
-		g.Group = [3]int{area(pl.group), 1, 1}
+		if g.Group = [3]int{1, 1, 1}; !pl.solo {
+			g.Group[0] = area(pl.group)
+		}
 	}
 	return g
 }

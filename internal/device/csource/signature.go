@@ -62,6 +62,8 @@ type Signature struct {
 	Walk  Walk
 	// Each is how many items a thread has in flight under the Direct and Interleaved walks, and Along their axis.
 	Each, Along int
+	// Solo means that under the Grouped walk one thread runs a compiled kernel's whole group.
+	Solo bool
 	// Check has an explicit kernel's accesses tested.
 	Check  bool
 	Params []Param
@@ -143,7 +145,7 @@ func aliased(l *device.Launch, param int) bool {
 // Equal reports whether the signatures give the same program.
 func (s *Signature) Equal(o *Signature) bool {
 	if s.Code != o.Code || s.Dims != o.Dims || s.Group != o.Group || s.Walk != o.Walk || s.Each != o.Each || s.Along != o.Along ||
-		s.Check != o.Check || len(s.Params) != len(o.Params) {
+		s.Solo != o.Solo || s.Check != o.Check || len(s.Params) != len(o.Params) {
 		return false
 	}
 	for i := range s.Params {
