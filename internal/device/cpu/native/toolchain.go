@@ -74,7 +74,8 @@ func processor() string {
 
 // flagsFor returns the options under which C's arithmetic is that of the kernel.
 func flagsFor(k *ir.Kernel) []string {
-	flags := []string{"-O3", "-std=gnu11", "-shared", "-fPIC", "-w", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"}
+	// Without -fwrapv, GCC 12 does not see that a wrapping x+1 is the next element, and gathers it lane by lane.
+	flags := []string{"-O3", "-std=gnu11", "-shared", "-fPIC", "-w", "-fwrapv", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"}
 	x86 := runtime.GOARCH == "amd64"
 	if x86 { // elsewhere the baseline has the vectors, and the extensions only more ways to fuse
 		flags = append(flags, "-march=native")
