@@ -4394,10 +4394,10 @@ body {
 					%94 = member(h%3, 0)
 				} else {
 					if eq(%84, 1) {
-						%95 = element(r%4, 0)
+						%95 = element(r%4, 2)
 						%96 = element(r%4, 0)
 						r%4[0] = %95
-						r%4[0] = %96
+						r%4[2] = %96
 						i%97 = v5%9
 						%98 = rem(add(rem(i%97, 3), 3), 3)
 						check @14 and(le(0, %98), lt(%98, 3)), %98, 3
@@ -4420,10 +4420,10 @@ body {
 						%106 = trunc(div(v12%16, member(element(r%4, 2), 2)))
 						v12%16 = add(v12%16, floor(%106))
 						if ne(bitand(v5%9, 3), 0) {
-							%107 = element(r%4, 0)
+							%107 = element(r%4, 2)
 							%108 = element(r%4, 0)
 							r%4[0] = %107
-							r%4[0] = %108
+							r%4[2] = %108
 							i%109 = v5%9
 							%110 = rem(add(rem(i%109, 3), 3), 3)
 							check @17 and(le(0, %110), lt(%110, 3)), %110, 3
@@ -5275,10 +5275,10 @@ func celerComputing1Loops(call *abi.Call) {
 							v60 := h.value ^ x15
 							h.value = (v60<<23|v60>>41)*11400714819323198485 + 1
 						} else if v53 == 1 {
-							v62 := r[0]
+							v62 := r[2]
 							v63 := r[0]
 							r[0] = v62
-							r[0] = v63
+							r[2] = v63
 							i2 := v5
 							v64 := (i2%3 + 3) % 3
 							if !(0 <= v64 && v64 < 3) {
@@ -5307,10 +5307,10 @@ func celerComputing1Loops(call *abi.Call) {
 							v71 := math.Trunc(float64(v12 / r[2].c))
 							v12 = v12 + math.Floor(v71)
 							if v5&3 != 0 {
-								v72 := r[0]
+								v72 := r[2]
 								v73 := r[0]
 								r[0] = v72
-								r[0] = v73
+								r[2] = v73
 								i3 := v5
 								v74 := (i3%3 + 3) % 3
 								if !(0 <= v74 && v74 < 3) {
@@ -6474,10 +6474,10 @@ body {
 				barrier "random_gen.go:390"
 				if ne(rem(add(group%17, b$4), 4), 0) {
 					if and(eq(bitand(element(member(element(r%4, 0), 1), 2), u16(3)), u16(0)), lt(convert(i16, i18%74), v2%6)) {
-						%126 = element(r%4, 0)
+						%126 = element(r%4, 2)
 						%127 = element(r%4, 0)
 						r%4[0] = %126
-						r%4[0] = %127
+						r%4[2] = %127
 						%128 = leadingzeros(v10%13)
 						x%129 = member(element(r%4, 2), 2)
 						%130 = f64(0)
@@ -7127,10 +7127,10 @@ func celerGrouped1Loops(call *abi.Call) {
 													for member69 := 0; member69 < 4; member69++ {
 														if leaving[(member67*1+member68)*4+member69] == 0 {
 															if r[(member67*1+member68)*4+member69][0].b[2]&3 == 0 && int16(i18) < v2[(member67*1+member68)*4+member69] {
-																v88 := r[(member67*1+member68)*4+member69][0]
+																v88 := r[(member67*1+member68)*4+member69][2]
 																v89 := r[(member67*1+member68)*4+member69][0]
 																r[(member67*1+member68)*4+member69][0] = v88
-																r[(member67*1+member68)*4+member69][0] = v89
+																r[(member67*1+member68)*4+member69][2] = v89
 																v90 := bits.LeadingZeros64(v10[(member67*1+member68)*4+member69])
 																x15 := r[(member67*1+member68)*4+member69][2].c
 																v91 := float64(0)

@@ -124,7 +124,7 @@ loop15:
 			}
 			fallthrough
 		case 1:
-			r[0], r[0] = r[0], r[0]
+			r[0], r[2] = r[2], r[0]
 			if r[wrap(v5, 3)] == r[0] {
 				break loop15
 			}
@@ -392,7 +392,7 @@ loop17:
 				continue loop21
 			}
 			if (r[0].b[2]&3 == 0) && (int16(i18) < v2) {
-				r[0], r[0] = r[0], r[0]
+				r[0], r[2] = r[2], r[0]
 				v10, v5 = uint(bits.LeadingZeros64(uint64(v10))), int(small(r[2].c))
 			}
 			tile[me] += (uint64(i22) & uint64(i18))

@@ -117,7 +117,11 @@ func (w *writer) simple() {
 	case 1:
 		w.line("%s = record{a: %s, b: [3]uint16{1: %s}, c: %s}", w.place("record"), w.expr("int8", 1), w.expr("uint16", 1), w.expr("float64", 1))
 	case 2:
-		w.line("r[0], %s = %[1]s, r[0]", w.place("record"))
+		other := w.place("record")
+		if other == "r[0]" { // go vet refuses a swap with itself
+			other = "r[2]"
+		}
+		w.line("r[0], %s = %[1]s, r[0]", other)
 	case 3, 4:
 		if len(w.loops) > 0 {
 			w.line("if %s {\n%s %s\n}", w.condition(1), w.pick("break", "continue"), w.pick(w.loops...))
